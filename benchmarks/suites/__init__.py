@@ -1,0 +1,1 @@
+"""One module a suite. Its ``run(data)`` returns Markdown for the docs' section of the same name."""

@@ -1,0 +1,37 @@
+"""What the suites share."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.spatial.distance import cdist
+
+IMAGES = Path(__file__).parents[1] / "docs" / "img"
+
+
+def features(path: Path) -> np.ndarray:
+    """Return a CSV file's columns, less `label`."""
+    table = pd.read_csv(path).drop(columns="label", errors="ignore")
+    return np.ascontiguousarray(table.to_numpy(float))
+
+
+def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[float, Any]:
+    """Return the seconds that a call takes, and its result."""
+    began = time.perf_counter()
+    result = function(*args, **kwargs)
+    return time.perf_counter() - began, result
+
+
+def sse(X: np.ndarray, centers: np.ndarray) -> float:
+    """Recompute the sum of squared distances in float64."""
+    blocks = np.array_split(X, 1 + len(X) // 20_000)
+    return sum(cdist(block, centers, "sqeuclidean").min(axis=1).sum() for block in blocks)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
+    """Return a Markdown table."""
+    lines = [header, ["---"] * len(header), *rows]
+    return "\n".join(f"| {' | '.join(map(str, line))} |" for line in lines)

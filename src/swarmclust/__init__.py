@@ -1,0 +1,28 @@
+"""Better clusters, sooner: swarm search for k-means, fuzzy c-means and density peaks."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from swarmclust.estimators.kmeans import SwarmKMeans
+
+__version__ = "0.1.0"
+__all__ = ["SwarmKMeans"]
+
+# Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
+_HOMES = {
+    "SwarmKMeans": "estimators.kmeans",
+}
+_MODULES = ("optimizers",)
+
+
+def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"{__name__}.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted([*__all__, *_MODULES])

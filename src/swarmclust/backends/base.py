@@ -1,0 +1,119 @@
+"""The seam between a search and the rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from swarmclust.backends.workers import Workers
+from swarmclust.kernels.arrays import Array, padded
+from swarmclust.kernels.exact import Targets, aim_at, assign
+from swarmclust.kernels.lanes import STRIP
+from swarmclust.kernels.ordering import measure_extent
+from swarmclust.kernels.sums import Sums, add_sums
+from swarmclust.objectives import Objective
+
+Result = TypeVar("Result")
+
+LARGEST_VALUE = 1e140  # squares, and sums of very many of them, must fit in float64
+
+
+class Block(NamedTuple):
+    """Consecutive rows, read-only and C-ordered."""
+
+    X: Array  # float32 or float64
+    weights: Array  # float64
+    start: int  # the first row's position in the data
+    labels: Array | None = None  # where a pass leaves its labels, if they are wanted
+
+
+def pass_work(n_rows: float, d: int, k: int) -> float:
+    """Estimate a pass in multiply-adds. Handling a row at all costs as much as many centres."""
+    return n_rows * ((k + 48) * (d + 2) + 256)
+
+
+def block_limits(block: Block) -> Array:
+    """Return the lowest and highest value of each column.
+
+    Raises:
+        ValueError: A value is NaN, infinite or too large to square.
+    """
+    d = block.X.shape[1]
+    limits = np.empty((2, padded(d, STRIP)))
+    limits[0], limits[1] = np.inf, -np.inf
+    if measure_extent(block.X, limits) < 0 and max(-limits.min(), limits.max()) <= LARGEST_VALUE:
+        return limits[:, :d]
+    row, column = np.argwhere(~(np.abs(block.X, dtype=np.float64) <= LARGEST_VALUE))[0]
+    value, place = (
+        block.X[row, column],
+        f"row {block.start + row}, column {column} (counted from 0)",
+    )
+    if np.isfinite(value):
+        raise ValueError(
+            f"X holds {value:g} at {place}, and the limit is {LARGEST_VALUE:g}. Rescale the data."
+        )
+    raise ValueError(
+        f"X contains {'NaN' if np.isnan(value) else 'infinity'} at {place}. "
+        "Drop such rows or fill them in, for example with sklearn.impute.SimpleImputer."
+    )
+
+
+def _block_sums(block: Block, objective: Objective, candidates: list[Targets]) -> list[Sums]:
+    answers = []
+    for targets in candidates:
+        sums, labels, _ = assign(objective.code, block.X, block.weights, targets)
+        answers.append(sums)
+    if block.labels is not None:
+        block.labels[:] = labels
+    return answers
+
+
+def block_labels(block: Block, targets: Targets) -> Array:
+    """Return each row's nearest centre."""
+    return assign(0, block.X, block.weights[:0], targets)[1]
+
+
+class Backend(ABC):
+    """Owns the rows, and answers with sums that add across its blocks.
+
+    Attributes:
+        workers: The threads of this process.
+    """
+
+    n_rows: int
+    n_features: int
+    workers: Workers
+
+    @abstractmethod
+    def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
+        """Return ``function(block, *args)`` for each block that has rows, in order.
+
+        `k` is the number of centres that the function measures each row against.
+        """
+
+    @abstractmethod
+    def gather(self) -> tuple[Array, Array]:
+        """Return all rows and their weights. Only for data of a size that can be searched."""
+
+    @abstractmethod
+    def take(self, positions: Array) -> tuple[Array, Array]:
+        """Return the rows at the sorted `positions`, and their weights."""
+
+    @abstractmethod
+    def labels(self, centers: Array) -> Any:
+        """Return each row's nearest centre."""
+
+    def limits(self) -> Array:
+        """Check the rows, and return the lowest and highest value of each column."""
+        first, *rest = self.map(block_limits)
+        for low, high in rest:
+            np.minimum(first[0], low, out=first[0])
+            np.maximum(first[1], high, out=first[1])
+        return first
+
+    def sums(self, objective: Objective, candidates: Sequence[Array]) -> list[Sums]:
+        """Make one exact pass for a batch of candidates, each an array of centres."""
+        targets = [aim_at(centers) for centers in candidates]
+        answers = self.map(_block_sums, objective, targets, k=sum(map(len, candidates)))
+        return [add_sums(list(parts)) for parts in zip(*answers, strict=True)]

@@ -1,0 +1,85 @@
+"""Rows in this process's memory, or mapped into it from a file."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from swarmclust.backends.base import Backend, Block, Result, block_labels, pass_work
+from swarmclust.backends.workers import Workers
+from swarmclust.kernels.arrays import Array, frozen, padded
+from swarmclust.kernels.exact import aim_at, measure_distances
+from swarmclust.kernels.lanes import TILE
+from swarmclust.kernels.sums import Sums
+from swarmclust.objectives import Objective
+
+_BLOCK_VALUES = 2**19
+_BLOCK_ROWS = 2**16
+_FEWEST_BLOCK_ROWS = 2**11
+
+
+def as_lanes_input(X: Array) -> Array:
+    """Return `X` as kernels read it: float32 stays, every other type becomes float64."""
+    return frozen(X if X.dtype == np.float32 else X.astype(np.float64, order="C", copy=False))
+
+
+class MemoryBackend(Backend):
+    """Blocks of an array. Their size depends on its shape alone, so sums never vary with threads.
+
+    A block of another type or order is converted when it is used, never the array as a whole.
+    """
+
+    def __init__(self, X: Array, weights: Array | None, workers: Workers) -> None:
+        self.n_rows, self.n_features = X.shape
+        self.workers = workers
+        most = min(max(_BLOCK_VALUES // self.n_features, _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
+        count = -(-self.n_rows // most)
+        if self.n_rows >= 16 * _FEWEST_BLOCK_ROWS:
+            count = padded(count, 4)
+        self._size = padded(-(-self.n_rows // count), TILE)
+        self._X = as_lanes_input(X) if count == 1 else X
+        self._weights = weights
+        self._ones = np.ones(self._size)
+        self._labels = np.empty(self.n_rows, np.int32)
+        self._labelled: Array | None = None
+
+    def _block(self, start: int) -> Block:
+        rows = slice(start, start + self._size)
+        X = as_lanes_input(self._X[rows])
+        weights = self._ones[: len(X)] if self._weights is None else self._weights[rows]
+        return Block(X, frozen(weights), start, self._labels[rows])
+
+    def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
+        return self.workers.map(
+            lambda start: function(self._block(start), *args),
+            range(0, self.n_rows, self._size),
+            pass_work(self._size, self.n_features, k),
+        )
+
+    def gather(self) -> tuple[Array, Array]:
+        weights = np.ones(self.n_rows) if self._weights is None else self._weights.copy()
+        return as_lanes_input(self._X), weights
+
+    def take(self, positions: Array) -> tuple[Array, Array]:
+        weights = np.ones(len(positions)) if self._weights is None else self._weights[positions]
+        return as_lanes_input(self._X[positions]), weights
+
+    def sums(self, objective: Objective, candidates: Sequence[Array]) -> list[Sums]:
+        self._labelled = candidates[-1].copy()
+        return super().sums(objective, candidates)
+
+    def labels(self, centers: Array) -> Array:
+        if self._labelled is not None and np.array_equal(centers, self._labelled):
+            return self._labels
+        return np.concatenate(self.map(block_labels, aim_at(centers), k=len(centers)))
+
+    def distances(self, centers: Array) -> Array:
+        """Return the distance from each row to each centre, in the rows' float type."""
+        dtype = np.float32 if self._X.dtype == np.float32 else np.float64
+        out, targets = np.empty((self.n_rows, len(centers)), dtype), aim_at(centers, np.float64)
+
+        def fill(block: Block) -> None:
+            measure_distances(block.X, targets, out[block.start : block.start + len(block.X)])
+
+        self.map(fill, k=4 * len(centers))
+        return out

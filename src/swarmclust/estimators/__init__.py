@@ -1,0 +1,1 @@
+"""The scikit-learn edge: input is checked here, once, and plain functions do the work."""

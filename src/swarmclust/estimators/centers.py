@@ -1,0 +1,173 @@
+"""What the estimators that search for centres share."""
+
+import time
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import (
+    BaseEstimator,
+    ClassNamePrefixFeaturesOutMixin,
+    ClusterMixin,
+    TransformerMixin,
+)
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_array
+from sklearn.utils.validation import check_is_fitted
+
+from swarmclust.backends.base import LARGEST_VALUE
+from swarmclust.backends.memory import MemoryBackend
+from swarmclust.backends.workers import Workers
+from swarmclust.estimators import checks
+from swarmclust.estimators.progress import progress_bar
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.sums import SQUARES
+from swarmclust.objectives import Objective
+from swarmclust.optimizers import Memetic
+from swarmclust.search.effort import EFFORTS
+from swarmclust.search.fit import Settings, Solution, find_centers
+
+HISTORY = np.dtype(
+    [
+        ("iteration", "i8"),
+        ("evaluations", "i8"),
+        ("seconds", "f8"),
+        ("cost", "f8"),
+        ("centers", "O"),
+    ]
+)
+
+
+class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
+    """Fits centres by swarm search. A subclass names its parameters and its objective."""
+
+    n_clusters: int | str
+    effort: str
+    max_time: float | None
+    max_evaluations: int | None
+    max_iter: int | None
+    optimizer: Any
+    refine: str
+    init: Any
+    max_clusters: int
+    n_threads: int | None
+    random_state: Any
+    verbose: bool
+
+    def _objective(self) -> Objective:
+        raise NotImplementedError
+
+    def _start(self, k: int, d: int) -> str | Array:
+        if isinstance(self.init, str):
+            return checks.check_choice(
+                "init", self.init, ("auto", "rows", "uniform", "memberships")
+            )
+        centers: Array = check_array(self.init, dtype=np.float64, input_name="init")
+        if centers.shape != (k, d) or np.abs(centers).max() > LARGEST_VALUE:
+            raise ValueError(
+                f"init has shape {centers.shape}. Give one centre a row, in the data's range, "
+                f"with shape {(k, d)}."
+            )
+        return centers
+
+    def _settings(self, k: int, d: int, began: float) -> Settings:
+        if not isinstance(self.optimizer, Memetic):
+            checks.check_choice("optimizer", self.optimizer, ("memetic",))
+        max_time = self.max_time
+        return Settings(
+            objective=self._objective(),
+            effort=EFFORTS[checks.check_choice("effort", self.effort, EFFORTS)],
+            rng=checks.check_seed(self.random_state),
+            optimizer=None if isinstance(self.optimizer, str) else self.optimizer,
+            refine=checks.check_choice("refine", self.refine, ("each",)),
+            init=self._start(k, d),
+            max_time=None
+            if max_time is None
+            else checks.check_above("max_time", max_time, 0, "None"),
+            max_evaluations=checks.check_optional_count("max_evaluations", self.max_evaluations),
+            max_iter=checks.check_optional_count("max_iter", self.max_iter),
+            began=began,
+        )
+
+    @contextmanager
+    def _backend(
+        self, X: Any, sample_weight: Any = None, *, reset: bool = False
+    ) -> Iterator[MemoryBackend]:
+        """Check the input and hold its threads. A fit checks the values itself."""
+        if not reset:
+            check_is_fitted(self, "cluster_centers_")
+        rows = checks.check_rows(self, X, reset=reset)
+        weights = checks.check_weights(sample_weight, len(rows))
+        with Workers(checks.check_optional_count("n_threads", self.n_threads)) as workers:
+            backend = MemoryBackend(rows, weights, workers)
+            if not reset:
+                backend.limits()
+            yield backend
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Search for the centres.
+
+        Parameters:
+            X: Array or data frame of shape (n_samples, n_features). It is used as it is, unscaled.
+            y: Ignored.
+            sample_weight: A weight of zero or more for each row; a weight of 2 is the row twice.
+        """
+        began = time.perf_counter()
+        k = checks.check_count("n_clusters", self.n_clusters)
+        with self._backend(X, sample_weight, reset=True) as backend:
+            if k > backend.n_rows:
+                raise ValueError(
+                    f"n_clusters={k} is more than the rows, n_samples={backend.n_rows}. "
+                    "Ask for fewer clusters."
+                )
+            settings = self._settings(k, backend.n_features, began)
+            with progress_bar(bool(self.verbose)) as watch:
+                solution = find_centers(backend, k, replace(settings, watch=watch))
+            self._keep(solution, backend, began)
+        if self.n_clusters_ < k:
+            warnings.warn(
+                f"n_clusters={k}, but X has only {self.n_clusters_} distinct rows, so there are "
+                f"{self.n_clusters_} clusters. Ask for that many or fewer.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
+        return self
+
+    def _keep(self, solution: Solution, backend: MemoryBackend, began: float) -> None:
+        centers, sums, self.cost_ = solution.best
+        self.labels_ = backend.labels(centers)
+        self.cluster_centers_, self.n_clusters_ = centers, len(centers)
+        self.inertia_ = float(sums.totals[:, SQUARES].sum())
+        self.n_evaluations_, self.n_iter_ = solution.n_evaluations, max(solution.n_iter, 1)
+        records = [
+            (r.iteration, r.evaluations, r.clock - began, r.cost, r.x) for r in solution.history
+        ]
+        self.history_ = np.array(records, HISTORY).view(np.recarray)
+
+    @property
+    def _n_features_out(self) -> int:
+        return self.n_clusters_
+
+    def predict(self, X: Any) -> Array:
+        """Return the number of each row's nearest centre."""
+        with self._backend(X) as backend:
+            return backend.labels(self.cluster_centers_)
+
+    def transform(self, X: Any) -> Array:
+        """Return each row's distance to each centre, of shape (n_samples, n_clusters)."""
+        with self._backend(X) as backend:
+            return backend.distances(self.cluster_centers_)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the objective on `X`, so that higher is better."""
+        with self._backend(X, sample_weight) as backend:
+            objective = self._objective()
+            return -objective.cost(backend.sums(objective, [self.cluster_centers_])[0])
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags

@@ -1,0 +1,96 @@
+"""Checks of users' parameters and data, with errors that name the cause and the remedy."""
+
+import math
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array, check_random_state
+from sklearn.utils.validation import validate_data
+
+from swarmclust.kernels.arrays import Array
+
+
+def check_choice(name: str, value: object, choices: Collection[str]) -> str:
+    """Return `value` if it is one of `choices`."""
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+    return value
+
+
+def check_count(name: str, value: Any, least: int = 1, also: str = "") -> int:
+    """Return `value` if it is a whole number of at least `least`. `also` names other options."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        also = also and f", or {also}"
+        raise ValueError(f"{name} must be a whole number of at least {least}{also}; got {value!r}.")
+    return int(value)
+
+
+def check_optional_count(name: str, value: Any, least: int = 1) -> int | None:
+    """Return `value` if it is None, or a whole number of at least `least`."""
+    return None if value is None else check_count(name, value, least, "None")
+
+
+def check_above(name: str, value: Any, bound: float, also: str = "") -> float:
+    """Return `value` if it is a finite number above `bound`. `also` names other options."""
+    if (
+        isinstance(value, bool)
+        or not isinstance(value, Real)
+        or not bound < float(value) < math.inf
+    ):
+        also = also and f", or {also}"
+        raise ValueError(
+            f"{name} must be a finite number greater than {bound}{also}; got {value!r}."
+        )
+    return float(value)
+
+
+def check_seed(random_state: Any) -> np.random.Generator:
+    """Return a generator for a seed, a generator or None. NumPy's global state is never used."""
+    if isinstance(random_state, np.random.RandomState):
+        return np.random.default_rng(check_random_state(random_state).randint(2**31, size=4))
+    if random_state is not None and not isinstance(random_state, np.random.Generator):
+        check_count("random_state", random_state, 0, "a NumPy generator, or None")
+    return np.random.default_rng(random_state)
+
+
+def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
+    """Return `X` as a numeric matrix, uncopied, and record or check its columns.
+
+    Back ends check that the values are finite, in a pass that they make anyway.
+    """
+    if sparse.issparse(X):
+        raise TypeError(
+            "Sparse input is not supported. Pass X.toarray(), or reduce it first with "
+            "sklearn.decomposition.TruncatedSVD."
+        )
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
+    rows: Array = validate_data(
+        estimator, X, reset=reset, skip_check_array=plain, ensure_all_finite=False
+    )
+    return rows
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Return float64 weights, one a row, or None for equal ones."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. Give one for each of the {n_rows} rows."
+        )
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight is negative at row {weights.argmin()}. Use weights of zero or more."
+        )
+    if not weights.any():
+        raise ValueError("sample_weight is zero for every row. Give some rows a positive weight.")
+    return weights

@@ -1,0 +1,120 @@
+"""A candidate solution while it is being improved, and the scratch space for that."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array, aligned, padded
+from swarmclust.kernels.jit import inlined, routine
+from swarmclust.kernels.lanes import STRIP, TILE, copy_into, load_ragged, store
+from swarmclust.kernels.sums import Sums, empty_sums
+from swarmclust.kernels.tiles import Points
+
+
+class Clusters(NamedTuple):
+    """Clusters in K slots, a multiple of 32. A slot of size zero is free."""
+
+    means: Array  # (K, padded d) float64
+    centers: Array  # the means in the points' type
+    seen: Array  # the means when the last sweep began
+    sizes: Array  # (K,) summed weights
+    jolts: Array  # (K,) above zero if changed since then; a merge adds its members' jump
+    labels: Array  # (n_tiles, 32)
+    costs: Array  # (n_tiles, 32) each point's cost when it was last looked at
+    slack: Array  # (n_tiles, K) how far centres may drift before a slot can win in a tile
+    cost: Array  # (1,)
+
+
+class Scratch(NamedTuple):
+    """Buffers that hold nothing from one step to the next, and the task's counters."""
+
+    listed: Array  # (K,) slots
+    distances: Array  # (K + 1, 32)
+    per_slot: Array  # (2, K) in the points' type
+    center_tiles: Array  # (K / 32 * d, 32)
+    partners: Array  # (K,)
+    prices: Array  # (K,)
+    running: Array  # (n_tiles,) cumulative cost
+    sums: Sums
+    random: Array  # (1,) the generator's state
+    passes: Array  # (1,) evaluations still allowed
+
+
+class Workspace(NamedTuple):
+    """All the memory that one thread needs to breed."""
+
+    child: Clusters
+    parent: Clusters
+    scratch: Scratch
+
+
+def _empty_clusters(points: Points, slots: int, *, sweeps: bool) -> Clusters:
+    d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
+    means, seen = aligned((2, slots, padded(d, STRIP)), np.float64)
+    labels, costs = aligned((2, n_tiles, TILE), dtype)
+    slack = aligned((n_tiles * sweeps, slots), dtype)
+    centers, (sizes, jolts, cost) = aligned(means.shape, dtype), aligned((3, slots), np.float64)
+    return Clusters(means, centers, seen, sizes, jolts, labels, costs, slack, cost[:1])
+
+
+def empty_workspace(points: Points, n_slots: int, *, sweeps: bool, moves: bool) -> Workspace:
+    """Allocate for `n_slots` clusters: slack only for `sweeps`, a parent only for `moves`."""
+    d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
+    slots = padded(n_slots, TILE)
+    child = _empty_clusters(points, slots, sweeps=sweeps)
+    parent = _empty_clusters(points, slots, sweeps=sweeps) if moves else child
+    listed, partners = aligned((2, slots), np.int32)
+    counters = aligned((2, 1), np.int64)
+    scratch = Scratch(
+        listed,
+        aligned((slots + 1, TILE), dtype),
+        aligned((2, slots), dtype),
+        aligned((slots // TILE * d, TILE), dtype),
+        partners,
+        aligned((slots,), np.float64),
+        aligned((n_tiles,), np.float64),
+        empty_sums(slots, d),
+        counters[0].view(np.uint64),
+        counters[1],
+    )
+    return Workspace(child, parent, scratch)
+
+
+def start_from(clusters: Clusters, centers: Array) -> None:
+    """Put `centers` into the first slots and free the rest."""
+    count, d = centers.shape
+    clusters.means[:count, :d] = clusters.centers[:count, :d] = centers
+    clusters.sizes[:count], clusters.sizes[count:] = 1.0, 0.0
+
+
+@routine
+def copy_clusters(target: Clusters, source: Clusters) -> None:
+    """Make `target` equal to `source`."""
+    copy_into(target.means, source.means)
+    copy_into(target.centers, source.centers)
+    copy_into(target.seen, source.seen)
+    copy_into(target.sizes, source.sizes)
+    copy_into(target.jolts, source.jolts)
+    copy_into(target.labels, source.labels)
+    copy_into(target.costs, source.costs)
+    copy_into(target.slack, source.slack)
+    copy_into(target.cost, source.cost)
+
+
+@inlined
+def list_live(sizes: Array, listed: Array) -> int:
+    """Put the slots in use into `listed`. Return their number."""
+    count = 0
+    for c in range(len(sizes)):
+        listed[count] = c
+        count += sizes[c] > 0
+    return count
+
+
+@inlined
+def place(rows: Array, i: int, means: Array, centers: Array, c: int) -> None:
+    """Put centre `c` on ``rows[i]``."""
+    for j in range(0, rows.shape[1], STRIP):
+        x = load_ragged(rows, i, j)
+        store(means, c, j, x)
+        store(centers, c, j, x)

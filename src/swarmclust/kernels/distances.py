@@ -1,0 +1,87 @@
+"""The one distance loop: 32 rows in the lanes, four centres at a time in registers."""
+
+from typing import Any
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.jit import inlined
+from swarmclust.kernels.lanes import (
+    STRIP,
+    TILE,
+    full,
+    full_strip,
+    greater,
+    lesser,
+    load,
+    load_ragged,
+    load_strip,
+    store,
+    total,
+    where,
+)
+
+
+@inlined
+def distances_to(tiles: Array, t: int, d: int, centers: Array, c: int) -> Any:
+    """Return the squared distances from the rows of tile `t` to centre `c`."""
+    squares = full(tiles, 0.0)
+    for j in range(d):
+        gap = load(tiles, t * d + j, 0) - centers[c, j]
+        squares = squares + gap * gap
+    return squares
+
+
+@inlined
+def fill_distances(
+    tiles: Array, t: int, d: int, centers: Array, listed: Array, count: int, out: Array
+) -> None:
+    """Set ``out[q]`` to the squared distances from tile `t` to centre ``listed[q]``, q < count."""
+    whole = count & ~3
+    for q in range(0, whole, 4):
+        c0, c1 = np.uint32(listed[q]), np.uint32(listed[q + 1])
+        c2, c3 = np.uint32(listed[q + 2]), np.uint32(listed[q + 3])
+        s0 = s1 = s2 = s3 = full(tiles, 0.0)
+        for j in range(d):
+            x = load(tiles, t * d + j, 0)
+            g0, g1 = x - centers[c0, j], x - centers[c1, j]
+            g2, g3 = x - centers[c2, j], x - centers[c3, j]
+            s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
+        store(out, q, 0, s0)
+        store(out, q + 1, 0, s1)
+        store(out, q + 2, 0, s2)
+        store(out, q + 3, 0, s3)
+    for q in range(whole, count):
+        store(out, q, 0, distances_to(tiles, t, d, centers, listed[q]))
+
+
+@inlined
+def nearest_two(distances: Array, listed: Array, count: int) -> tuple[Any, Any, Any]:
+    """Return each lane's nearest centre, its distance and the runner-up's distance."""
+    best = second = full(distances, np.inf)
+    label = full(distances, listed[0])
+    for q in range(count):
+        distance = load(distances, q, 0)
+        second = lesser(greater(distance, best), second)
+        label = where(distance < best, listed[q], label)
+        best = lesser(distance, best)
+    return label, best, second
+
+
+@inlined
+def squared_gap(rows: Array, i: int, means: Array, c: int) -> Any:
+    """Return the float64 squared distance from ``rows[i]`` to the padded ``means[c]``."""
+    squares = full_strip(0.0)
+    for j in range(0, rows.shape[1], STRIP):
+        gap = load_ragged(rows, i, j) - load_strip(means, c, j)
+        squares = squares + gap * gap
+    return total(squares)
+
+
+@inlined
+def transpose_rows(X: Array, start: int, origin: Array, scale: float, tile: Array) -> None:
+    """Write the 32 rows from `start`, shifted and scaled, into `tile`. The last row pads it."""
+    for lane in range(TILE):
+        i = np.uint64(min(start + lane, len(X) - 1))
+        for j in range(X.shape[1]):
+            tile[j, lane] = (X[i, j] - origin[j]) * scale

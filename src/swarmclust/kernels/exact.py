@@ -1,0 +1,142 @@
+"""Passes over the user's own rows, with float64 answers."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from swarmclust.kernels.arrays import Array, aligned, padded
+from swarmclust.kernels.distances import (
+    distances_to,
+    fill_distances,
+    nearest_two,
+    squared_gap,
+    transpose_rows,
+)
+from swarmclust.kernels.jit import inlined, kernel
+from swarmclust.kernels.lanes import STRIP, TILE, bits, root, store
+from swarmclust.kernels.sums import Sums, clear, empty_sums, tally
+
+_EPSILON = 2.0**-23
+_UNDERFLOW = 1e-36
+_WIDEST = 2.0**24  # the largest scaled coordinate: far from both ends of float32's range
+
+
+class Targets(NamedTuple):
+    """k centres, exact and as the lanes see them."""
+
+    means: Array  # (k, padded d) float64
+    centers: Array  # (k + 1, d): (means - origin) * scale, then a row of zeros
+    listed: Array  # 0 to k
+    origin: Array
+    scale: float
+
+
+def pad_centers(centers: Array) -> Array:
+    """Return a float64 copy whose rows are padded with zeros to whole strips."""
+    means = np.zeros((len(centers), padded(centers.shape[1], STRIP)))
+    means[:, : centers.shape[1]] = centers
+    return means
+
+
+def lane_scale(span: float) -> float:
+    """Return the power of two that brings coordinates of up to `span` into the lanes' range."""
+    return math.ldexp(_WIDEST, -max(math.frexp(span)[1], -900))
+
+
+def middle_row(rows: Array) -> Array:
+    """Return each column's median over a spread of `rows`: an origin that outliers do not move."""
+    some = np.sort(rows[:: max(1, len(rows) // 32)], axis=0)
+    return some[len(some) // 2].astype(np.float64)
+
+
+def aim_at(centers: Array, dtype: DTypeLike = np.float32) -> Targets:
+    """Prepare float64 `centers` for a pass. Float64 lanes need no shift or scale."""
+    k, d = centers.shape
+    origin, scale = np.zeros(d), 1.0
+    if dtype == np.float32:
+        origin = middle_row(centers)
+        scale = lane_scale(float(np.abs(centers - origin).max()))
+    lanes = np.zeros((k + 1, d), dtype)
+    lanes[:k] = (centers - origin) * scale
+    return Targets(pad_centers(centers), lanes, np.arange(k, dtype=np.int32), origin, scale)
+
+
+@inlined
+def _settle_tie(X: Array, i: int, means: Array, distances: Array, lane: int, limit: float) -> int:
+    label, best = 0, np.inf
+    for c in range(len(means)):
+        if not distances[c, lane] > limit:
+            square = squared_gap(X, i, means, c)
+            if square < best:
+                label, best = c, square
+    return label
+
+
+@kernel
+def _assign(
+    objective: int,
+    X: Array,
+    weights: Array,
+    targets: Targets,
+    tile: Array,
+    distances: Array,
+    sums: Sums,
+    labels: Array,
+    costs: Array,
+) -> None:
+    (n, d), k = X.shape, len(targets.means)
+    clear(sums)
+    for start in range(0, n, TILE):
+        transpose_rows(X, start, targets.origin, targets.scale, tile)
+        fill_distances(tile, 0, d, targets.centers, targets.listed, k, distances)
+        label, best, second = nearest_two(distances, targets.listed, k)
+        # Rounding moves a row, and any centre near it, by up to epsilon times its norm, and the
+        # sum by epsilon a term. Float64 decides among the centres that this leaves in doubt.
+        norm = root(distances_to(tile, 0, d, targets.centers, k))
+        limit = root(best) * (1 + (d + 8) * _EPSILON) + norm * (4 * _EPSILON)
+        limit = limit * limit + _UNDERFLOW
+        sure = bits(second > limit) & bits(second < np.inf)
+        store(distances, k, 0, label)
+        store(distances, k + 1, 0, limit)
+        for lane in range(min(TILE, n - start)):
+            i, c = start + lane, np.int64(distances[k, lane])
+            if not sure >> lane & 1:
+                c = _settle_tie(X, i, targets.means, distances, lane, distances[k + 1, lane])
+            labels[i] = c
+            if len(costs):
+                costs[i] = tally(objective, X, i, weights[i], targets.means, c, sums)
+
+
+def _lane_space(targets: Targets) -> tuple[Array, Array]:
+    (lines, d), dtype = targets.centers.shape, targets.centers.dtype
+    space = aligned((d + lines + 1, TILE), dtype)
+    return space[:d], space[d:]
+
+
+def assign(objective: int, X: Array, weights: Array, targets: Targets) -> tuple[Sums, Array, Array]:
+    """Return the sums, each row's nearest centre and each row's unweighted cost.
+
+    With empty `weights` only the labels are computed.
+    """
+    sums = empty_sums(len(targets.means), X.shape[1])
+    labels, costs = np.empty(len(X), np.int32), np.empty(len(weights))
+    _assign(objective, X, weights, targets, *_lane_space(targets), sums, labels, costs)
+    return sums, labels, costs
+
+
+@kernel
+def _measure(X: Array, targets: Targets, tile: Array, distances: Array, out: Array) -> None:
+    n, k = out.shape
+    for start in range(0, n, TILE):
+        transpose_rows(X, start, targets.origin, targets.scale, tile)
+        fill_distances(tile, 0, X.shape[1], targets.centers, targets.listed, k, distances)
+        for lane in range(min(TILE, n - start)):
+            for c in range(k):
+                out[np.uint64(start + lane), c] = math.sqrt(distances[c, lane])
+
+
+def measure_distances(X: Array, targets: Targets, out: Array) -> None:
+    """Fill `out` (rows by centres) with Euclidean distances to float64 `targets`."""
+    _measure(X, targets, *_lane_space(targets), out)

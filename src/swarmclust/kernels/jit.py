@@ -1,0 +1,102 @@
+"""Compiler options and the on-disk cache, decided once for every kernel."""
+
+import functools
+import hashlib
+import logging
+import pickle
+import uuid
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import numba
+from numba.core import caching, serialize
+
+Kernel = Callable[..., Any]
+
+# Without reference counts (_nrt) threads never write to a shared array's header. NaN and infinity
+# keep their meaning: the fast-math flags that assume them away are left out.
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"contract", "nsz"},
+    "no_cfunc_wrapper": True,
+    "_nrt": False,
+}
+
+
+def kernel(function: Kernel) -> Kernel:
+    """Compile a function that Python calls, and keep the machine code between runs."""
+    dispatcher: Any = numba.njit(**_OPTIONS)(function)
+    if not numba.config.DISABLE_JIT:
+        with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
+            dispatcher._cache = _Cache(function)
+    return dispatcher
+
+
+def routine(function: Kernel) -> Kernel:
+    """Compile a function that only kernels call."""
+    return numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+
+
+def inlined(function: Kernel) -> Kernel:
+    """Compile a small function into each kernel that calls it."""
+    return numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function)
+
+
+@functools.cache
+def _edition() -> bytes:
+    """Fingerprint every kernel file: Numba alone misses an edit to a callee in another file."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for path in sorted(Path(__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.digest()
+
+
+@functools.cache
+def _announce() -> None:
+    logging.getLogger("swarmclust").warning(
+        "swarmclust is compiling its kernels for this machine. This takes up to 20 s, once."
+    )
+
+
+class _Files:
+    """One file for each signature, renamed into place.
+
+    Numba's own store numbers its files through a shared index, which two first runs can cross.
+    """
+
+    def __init__(self, folder: Path, name: str) -> None:
+        self.folder, self.name = folder, name
+
+    def _path(self, key: tuple[Any, ...]) -> Path:
+        signature, machine = key[:2]
+        digest = hashlib.sha256(_edition() + f"{signature} {machine}".encode()).hexdigest()
+        return self.folder / f"{self.name}-{digest[:24]}.nbc"
+
+    def load(self, key: tuple[Any, ...]) -> Any:
+        try:
+            return pickle.loads(self._path(key).read_bytes())
+        except (OSError, EOFError, pickle.UnpicklingError):
+            _announce()
+            return None
+
+    def save(self, key: tuple[Any, ...], data: Any) -> None:
+        draft = self.folder / f"{uuid.uuid4().hex}.tmp"
+        with suppress(OSError):  # a full disk costs the next run a compile, not this run its result
+            try:
+                draft.write_bytes(serialize.dumps(data))
+                draft.replace(self._path(key))
+            finally:
+                draft.unlink(missing_ok=True)
+
+
+class _Cache(caching.FunctionCache):
+    def __init__(self, function: Kernel) -> None:
+        super().__init__(function)
+        self._cache_file = _Files(Path(self.cache_path), self._impl.filename_base)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load machine code without first importing the whole compiler, which takes 0.3 s."""
+        return self._load_overload(sig, target_context)

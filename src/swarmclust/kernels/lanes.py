@@ -1,0 +1,314 @@
+"""Vectors as Numba values. LLVM lowers them to AVX-512, AVX2 or NEON.
+
+There are two shapes. A *tile* vector holds one value for each of 32 rows, in the array's own type.
+A *strip* holds 8 neighbouring columns of one row, always as float64. Both take ``+ - * /`` and
+comparisons, with a plain number on either side standing for that number in every lane.
+"""
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+TILE = 32
+STRIP = 8
+
+# Stop flags: return the best so far, or return at once with nothing.
+HURRY, ABORT = 0, 1
+
+_INT32 = ir.IntType(32)
+_ELEMENTS = {
+    types.float32: ir.FloatType(),
+    types.float64: ir.DoubleType(),
+    types.boolean: ir.IntType(1),
+}
+
+
+class Lanes(types.Type):
+    """The Numba type of `width` values of `dtype`."""
+
+    def __init__(self, dtype: Any, width: int) -> None:
+        self.dtype, self.width = dtype, width
+        super().__init__(f"lanes({dtype}, {width})")
+
+
+_STRIP = Lanes(types.float64, STRIP)
+
+
+def _vector(kind: Lanes) -> Any:
+    return ir.VectorType(_ELEMENTS[kind.dtype], kind.width)
+
+
+@register_model(Lanes)
+class _Model(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: Lanes) -> None:
+        super().__init__(manager, kind, _vector(kind))
+
+
+def _lanes_among(*kinds: Any) -> Any:
+    return next((kind for kind in kinds if isinstance(kind, Lanes)), None)
+
+
+def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
+    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(picks))(picks))
+
+
+def _repeat(builder: Any, scalar: Any, width: int) -> Any:
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, _INT32(0))
+    return _shuffle(builder, single, [0] * width)
+
+
+def _as_lanes(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+    if isinstance(given, Lanes):
+        return value
+    return _repeat(builder, context.cast(builder, value, given, kind.dtype), kind.width)
+
+
+def _call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
+    kind = ir.FunctionType(result, [arg.type for arg in args])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
+
+
+def _suffix(kind: Lanes) -> str:
+    return f"v{kind.width}f{kind.dtype.bitwidth}"
+
+
+def _define(function: Any, emit: Callable[..., Any], *, compares: bool = False) -> None:
+    """Make the two-argument `function` work on lanes, and on lanes with a number."""
+
+    @type_callable(function)
+    def _type(_: Any) -> Any:
+        def typer(a: Any, b: Any) -> Any:
+            kind = _lanes_among(a, b)
+            return Lanes(types.boolean, kind.width) if kind and compares else kind
+
+        return typer
+
+    @lower_builtin(function, Lanes, Lanes)
+    @lower_builtin(function, Lanes, types.Number)
+    @lower_builtin(function, types.Number, Lanes)
+    def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        kind = _lanes_among(*signature.args)
+        pairs = zip(args, signature.args, strict=True)
+        return emit(builder, *(_as_lanes(context, builder, *pair, kind) for pair in pairs))
+
+
+def _arithmetic(name: str) -> Callable[..., Any]:
+    return lambda builder, a, b: getattr(builder, name)(a, b, flags=("contract",))
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.fcmp_ordered(symbol, a, b)
+
+
+def _extreme(symbol: str) -> Callable[..., Any]:
+    return lambda builder, a, b: builder.select(builder.fcmp_ordered(symbol, a, b), a, b)
+
+
+def lesser(a: Any, b: Any) -> Any:
+    """The smaller value in each lane. Only kernels can call it."""
+    raise NotImplementedError
+
+
+def greater(a: Any, b: Any) -> Any:
+    """The larger value in each lane. Only kernels can call it."""
+    raise NotImplementedError
+
+
+for _name, _code in {"add": "fadd", "sub": "fsub", "mul": "fmul", "truediv": "fdiv"}.items():
+    _define(getattr(operator, _name), _arithmetic(_code))
+for _name, _code in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
+    _define(getattr(operator, _name), _comparison(_code), compares=True)
+_define(lesser, _extreme("<"))
+_define(greater, _extreme(">"))
+
+
+def _is_matrix(array: Any) -> bool:
+    return isinstance(array, types.Array) and array.ndim == 2 and array.layout == "C"
+
+
+def _locate(context: Any, builder: Any, signature: Any, args: Any, span: int) -> tuple[Any, Any]:
+    """Return the address of ``array[i, j]`` and the number of columns from there on."""
+    array = context.make_array(signature.args[0])(context, builder, args[0])
+    (n_rows, n_columns), i, j = cgutils.unpack_tuple(builder, array.shape), args[1], args[2]
+    if context.enable_boundscheck:
+        cgutils.do_boundscheck(context, builder, i, n_rows)
+        cgutils.do_boundscheck(context, builder, j, n_columns)
+        cgutils.do_boundscheck(context, builder, builder.add(j, j.type(span - 1)), n_columns)
+    offset = builder.add(builder.mul(i, n_columns), j)
+    return builder.gep(array.data, [offset]), builder.sub(n_columns, j)
+
+
+def _loader(array: Any, kind: Lanes) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, _ = _locate(context, builder, signature, args, kind.width)
+        return builder.load(builder.bitcast(address, _vector(kind).as_pointer()), align=4)
+
+    return kind(array, types.intp, types.intp), emit
+
+
+@intrinsic
+def load(_: Any, array: Any, i: Any, j: Any) -> Any:
+    """``array[i, j:j + 32]``."""
+    return _loader(array, Lanes(array.dtype, TILE)) if _is_matrix(array) else None
+
+
+@intrinsic
+def load_strip(_: Any, array: Any, i: Any, j: Any) -> Any:
+    """``array[i, j:j + 8]`` of a float64 array whose rows are padded to whole strips."""
+    return _loader(array, _STRIP) if _is_matrix(array) and array.dtype == types.float64 else None
+
+
+@intrinsic
+def load_ragged(_: Any, array: Any, i: Any, j: Any) -> Any:
+    """``array[i, j:j + 8]`` as float64, with zeros past the row's end, which is never read."""
+    stored = Lanes(array.dtype, STRIP)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, left = _locate(context, builder, signature, args, 1)
+        positions = ir.VectorType(_INT32, STRIP)(list(range(STRIP)))
+        limit = _repeat(builder, builder.trunc(left, _INT32), STRIP)
+        vector = _vector(stored)
+        pointer = builder.bitcast(address, vector.as_pointer())
+        inside = builder.icmp_signed("<", positions, limit)
+        name = f"llvm.masked.load.{_suffix(stored)}.p0"
+        value = _call(builder, name, vector, [pointer, _INT32(4), inside, vector(None)])
+        return value if stored == _STRIP else builder.fpext(value, _vector(_STRIP))
+
+    return (_STRIP(array, types.intp, types.intp), emit) if _is_matrix(array) else None
+
+
+@intrinsic
+def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
+    """Write `value` from ``array[i, j]`` on, rounded to the array's type."""
+    stored = Lanes(array.dtype, value.width)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address, _ = _locate(context, builder, signature, args, stored.width)
+        vector = args[3] if stored == value else builder.fptrunc(args[3], _vector(stored))
+        builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
+        return context.get_dummy_value()
+
+    return (types.none(array, types.intp, types.intp, value), emit) if _is_matrix(array) else None
+
+
+def _filler(kind: Lanes, *given: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _as_lanes(context, builder, args[-1], signature.args[-1], kind)
+
+    return kind(*given), emit
+
+
+@intrinsic
+def full(_: Any, like: Any, value: Any) -> Any:
+    """A tile vector of `value`, in the type of the array `like`."""
+    return _filler(Lanes(like.dtype, TILE), like, value)
+
+
+@intrinsic
+def full_strip(_: Any, value: Any) -> Any:
+    """A strip of `value`."""
+    return _filler(_STRIP, value)
+
+
+@intrinsic
+def where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
+    """Choose lane by lane. One of the two choices may be a number."""
+    kind = _lanes_among(then, otherwise)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pairs = zip(args[1:], signature.args[1:], strict=True)
+        return builder.select(args[0], *(_as_lanes(context, builder, *p, kind) for p in pairs))
+
+    return kind(mask, then, otherwise), emit
+
+
+@intrinsic
+def root(_: Any, value: Any) -> Any:
+    """The square root of each lane."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return _call(builder, f"llvm.sqrt.{_suffix(value)}", args[0].type, list(args))
+
+    return value(value), emit
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A comparison's result as an integer, lane 0 in the lowest bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def first_lane(_: Any, lanes: Any) -> Any:
+    """The position of the lowest set bit of a non-zero result of `bits`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.cttz(args[0], ir.IntType(1)(1))
+
+    return types.int64(types.int64), emit
+
+
+def _reduction(value: Lanes, combine: Callable[..., Any]) -> Any:
+    """Fold halves together, so that every processor adds in the same order."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        vector = args[0]
+        while (half := vector.type.count // 2) > 0:
+            low, high = list(range(half)), list(range(half, 2 * half))
+            vector = combine(
+                builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high)
+            )
+        return builder.extract_element(vector, _INT32(0))
+
+    return value.dtype(value), emit
+
+
+@intrinsic
+def total(_: Any, value: Any) -> Any:
+    """The sum of the lanes."""
+    return _reduction(value, _arithmetic("fadd"))
+
+
+@intrinsic
+def least(_: Any, value: Any) -> Any:
+    """The smallest lane."""
+    return _reduction(value, _extreme("<"))
+
+
+@intrinsic
+def most(_: Any, value: Any) -> Any:
+    """The largest lane."""
+    return _reduction(value, _extreme(">"))
+
+
+@intrinsic
+def copy_into(_: Any, target: Any, source: Any) -> Any:
+    """Overwrite a contiguous array with another of the same type and size."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        to, origin = (context.make_array(target)(context, builder, arg) for arg in args)
+        cgutils.raw_memcpy(builder, to.data, origin.data, to.nitems, to.itemsize)
+        return context.get_dummy_value()
+
+    return (types.none(target, source), emit) if target == source else None
+
+
+@intrinsic
+def is_raised(_: Any, flags: Any, which: Any) -> Any:
+    """Read the byte ``flags[which]``, which another thread may set at any time."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = builder.gep(context.make_array(flags)(context, builder, args[0]).data, [args[1]])
+        byte = builder.load_atomic(address, "monotonic", 1)
+        return builder.icmp_unsigned("!=", byte, byte.type(0))
+
+    return types.boolean(flags, types.intp), emit

@@ -1,0 +1,42 @@
+"""The plain pass over tiles: every point to its nearest centre, then every centre a step."""
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.clusters import Clusters, Scratch, list_live
+from swarmclust.kernels.distances import fill_distances, nearest_two
+from swarmclust.kernels.jit import routine
+from swarmclust.kernels.lanes import HURRY, STRIP, TILE, is_raised, load_strip, store
+from swarmclust.kernels.sums import COST, SIZE, SSE, clear, step_centers, tally
+from swarmclust.kernels.tiles import Points
+
+
+@routine
+def lloyd_pass(
+    objective: int, points: Points, clusters: Clusters, scratch: Scratch, stride: float, stop: Array
+) -> None:
+    """Reassign, step and free the clusters left empty. The cost is an upper bound after the step.
+
+    For SSE with a stride of 1 it is the partition's exact cost. A stopped pass costs infinity.
+    """
+    (n, d), sums, listed = points.rows.shape, scratch.sums, scratch.listed
+    count = list_live(clusters.sizes, listed)
+    clear(sums)
+    for t in range(len(points.weights)):
+        if is_raised(stop, HURRY):
+            clusters.cost[0] = np.inf
+            return
+        fill_distances(points.tiles, t, d, clusters.centers, listed, count, scratch.distances)
+        store(clusters.labels, t, 0, nearest_two(scratch.distances, listed, count)[0])
+        for lane in range(min(TILE, n - t * TILE)):
+            c, weight = np.int64(clusters.labels[t, lane]), np.float64(points.weights[t, lane])
+            clusters.costs[t, lane] = tally(
+                objective, points.rows, t * TILE + lane, weight, clusters.means, c, sums
+            )
+    fall, cost = step_centers(objective, sums, stride, clusters.means), 0.0
+    for slot in range(len(clusters.sizes)):
+        clusters.sizes[slot] = sums.totals[slot, SIZE]
+        cost += sums.totals[slot, COST]
+        for j in range(0, d, STRIP):
+            store(clusters.centers, slot, j, load_strip(clusters.means, slot, j))
+    clusters.cost[0] = max(cost - fall, 0.0) if objective == SSE else cost

@@ -1,0 +1,91 @@
+"""Shrinking a solution by merging its cheapest pairs of clusters (Ward 1963)."""
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.clusters import Clusters, Scratch
+from swarmclust.kernels.distances import distances_to, squared_gap
+from swarmclust.kernels.hartigan import hand_over
+from swarmclust.kernels.jit import inlined, routine
+from swarmclust.kernels.lanes import (
+    ABORT,
+    TILE,
+    bits,
+    first_lane,
+    is_raised,
+    least,
+    load,
+    root,
+    where,
+)
+from swarmclust.kernels.seeding import uniform
+from swarmclust.kernels.sums import DISTANCE, SSE
+
+
+@inlined
+def _find_partner(objective: int, d: int, centers: Array, scratch: Scratch, a: int) -> None:
+    """Record the cluster that is cheapest to merge with `a`, and the price."""
+    size, handicap = scratch.per_slot[0, a], scratch.per_slot[1, a]
+    scratch.per_slot[0, a], scratch.prices[a] = 0.0, np.inf
+    for first in range(0, len(centers), TILE):
+        sizes = load(scratch.per_slot, 0, first)
+        if bits(sizes > 0.0):
+            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
+            if objective == DISTANCE:
+                gaps = root(gaps)
+            prices = gaps * (sizes / (sizes + size) * size) * load(scratch.per_slot, 1, first)
+            prices = where(sizes > 0.0, prices * handicap, np.inf)
+            price = least(prices)
+            if price < scratch.prices[a]:
+                scratch.prices[a] = price
+                scratch.partners[a] = first + first_lane(bits(prices == price))
+    scratch.per_slot[0, a] = size
+
+
+@inlined
+def _enter(d: int, clusters: Clusters, scratch: Scratch, c: int) -> None:
+    scratch.per_slot[0, c], scratch.partners[c] = clusters.sizes[c], -1
+    scratch.prices[c] = 0.0 if clusters.sizes[c] > 0 else np.inf
+    for j in range(d):
+        scratch.center_tiles[c // TILE * d + j, c % TILE] = clusters.centers[c, j]
+
+
+@routine
+def shrink(
+    objective: int, d: int, clusters: Clusters, scratch: Scratch, k: int, noise: float, stop: Array
+) -> None:
+    """Merge until `k` clusters remain.
+
+    Each cluster's prices are raised by a random share of up to `noise`, so that the cheapest merge,
+    which often only undoes the last growth, is not the only one ever tried.
+    """
+    sizes, prices, partners, count = clusters.sizes, scratch.prices, scratch.partners, 0
+    for c in range(len(sizes)):
+        _enter(d, clusters, scratch, c)
+        scratch.per_slot[1, c] = 1 + noise * uniform(scratch.random)
+        count += sizes[c] > 0
+    while count > k and not is_raised(stop, ABORT):
+        # A merge never makes a cluster cheaper to join, so an outdated price is a lower bound.
+        a = 0
+        for c in range(len(sizes)):
+            if prices[c] == 0 and partners[c] < 0:
+                _find_partner(objective, d, clusters.centers, scratch, c)
+            if prices[c] < prices[a]:
+                a = c
+        if partners[a] < 0:
+            prices[a] = 0.0
+            continue
+        a, b = min(a, partners[a]), max(a, partners[a])
+        share = sizes[b] / (sizes[a] + sizes[b])
+        clusters.cost[0] += sizes[a] * share * squared_gap(clusters.means, b, clusters.means, a)
+        for j in range(d):
+            clusters.means[a, j] += (clusters.means[b, j] - clusters.means[a, j]) * share
+            clusters.centers[a, j] = clusters.means[a, j]
+        sizes[a], sizes[b], count = sizes[a] + sizes[b], 0.0, count - 1
+        if objective == SSE:
+            hand_over(clusters, b, a)
+        _enter(d, clusters, scratch, a)
+        scratch.per_slot[0, b], prices[b] = 0.0, np.inf
+        for c in range(len(sizes)):
+            if partners[c] == a or partners[c] == b:
+                partners[c] = -1

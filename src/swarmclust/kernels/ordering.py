@@ -1,0 +1,99 @@
+"""Put near rows next to each other, and merge equal ones."""
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.jit import kernel
+from swarmclust.kernels.lanes import STRIP, bits, greater, lesser, load_ragged, load_strip, store
+
+_LEAF = 20  # tiles straddle leaves, so a leaf is smaller than a tile
+_PROBES = 16
+_GOLDEN = 0.6180339887498949
+
+
+def sorting_direction(d: int) -> Array:
+    """Return a fixed direction along which distinct rows of ordinary data never tie."""
+    return 1.0 + np.sqrt(np.arange(1, d + 1) * _GOLDEN % 1.0)
+
+
+@kernel
+def measure_extent(X: Array, limits: Array) -> int:
+    """Widen `limits` (lows, highs) to hold `X`. Return the first row that is not finite, or -1."""
+    for i in range(len(X)):
+        for j in range(0, X.shape[1], STRIP):
+            x = load_ragged(X, i, j)
+            if bits(x - x == 0.0) != 255:
+                return i
+            store(limits, 0, j, lesser(x, load_strip(limits, 0, j)))
+            store(limits, 1, j, greater(x, load_strip(limits, 1, j)))
+    return -1
+
+
+@kernel
+def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
+    """Set `keys` to the positions along `direction`. Unlike BLAS, equal rows get equal keys."""
+    for q in range(len(order)):
+        key = 0.0
+        for j in range(X.shape[1]):
+            key += X[order[q], j] * direction[j]
+        keys[q] = key
+
+
+@kernel
+def merge_repeats(X: Array, order: Array, weights: Array) -> int:
+    """Keep one of each run of equal rows in `order`, with the run's weight. Return the count."""
+    count = 0
+    for q in range(len(order)):
+        i, kept = order[q], order[max(count - 1, 0)]
+        same = count > 0
+        for j in range(X.shape[1]):
+            if X[i, j] != X[kept, j]:
+                same = False
+                break
+        if same:
+            weights[kept] += weights[i]
+        elif weights[i] > 0:
+            order[count] = i
+            count += 1
+    return count
+
+
+@kernel
+def split(X: Array, order: Array, start: int, stop: int) -> int:
+    """Partition ``order[start:stop]`` at the mean of its widest column. Return the cut."""
+    stride = max(1, (stop - start) // _PROBES)
+    axis, widest, pivot = 0, -1.0, 0.0
+    for j in range(X.shape[1]):
+        base, linear, squares, count = np.float64(X[order[start], j]), 0.0, 0.0, 0
+        for q in range(start, stop, stride):
+            offset = X[order[q], j] - base
+            linear, squares, count = linear + offset, squares + offset * offset, count + 1
+        spread = squares - linear * linear / count
+        if spread > widest * 1.000001:  # so that rounding does not choose between equal columns
+            axis, widest, pivot = j, spread, base + linear / count * 1.000001
+    cut = start
+    for q in range(start, stop):
+        i = order[np.uint64(q)]
+        order[np.uint64(q)] = order[np.uint64(cut)]
+        order[np.uint64(cut)] = i
+        cut += X[i, np.uint64(axis)] <= pivot
+    return cut if start < cut < stop else (start + stop) // 2
+
+
+@kernel
+def arrange(X: Array, order: Array, stack: Array) -> None:
+    """Sort `order` into the leaves of a k-d tree. `stack` is scratch space of 64 by 2."""
+    start, stop, depth = np.int64(0), len(order), 0
+    while True:
+        if stop - start > _LEAF:
+            cut = split(X, order, start, stop)
+            if cut - start < stop - cut:  # the smaller half first bounds the depth
+                stack[depth, 0], stack[depth, 1], stop = cut, stop, cut
+            else:
+                stack[depth, 0], stack[depth, 1], start = start, cut, cut
+            depth += 1
+        elif depth > 0:
+            depth -= 1
+            start, stop = stack[depth, 0], stack[depth, 1]
+        else:
+            return

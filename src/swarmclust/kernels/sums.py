@@ -1,0 +1,141 @@
+"""What a pass adds up for each cluster, and the step that those sums give.
+
+Every objective is bounded above by a weighted sum of squares that touches it at the current
+centres. `MASS` is that bound's weight and `pull` the weighted sum of offsets from the centre, so
+``centre + pull / MASS`` never raises the cost. Offsets, unlike coordinates, do not cancel.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array, aligned, padded
+from swarmclust.kernels.distances import squared_gap
+from swarmclust.kernels.jit import inlined, kernel
+from swarmclust.kernels.lanes import STRIP, full_strip, load_ragged, load_strip, store, total
+
+SSE, DISTANCE = 0, 1
+
+# Columns of `Sums.totals`. Those before NEAR add across blocks of rows.
+SIZE, MASS, COST, SQUARES, NEAR, NEAR_WEIGHT = range(6)
+
+
+class Sums(NamedTuple):
+    """One pass's sums for k clusters, with the columns padded to whole strips."""
+
+    totals: Array  # (k, 8)
+    pull: Array  # (k, padded d)
+    near: Array  # (k, padded d): for DISTANCE, the offset of the nearest row, NEAR away
+
+
+def empty_sums(k: int, d: int) -> Sums:
+    """Allocate sums for `k` clusters."""
+    pull, near = aligned((2, k, padded(d, STRIP)), np.float64)
+    return Sums(aligned((k, STRIP), np.float64), pull, near)
+
+
+def add_sums(parts: list[Sums]) -> Sums:
+    """Combine blocks' sums into the first, in the order given."""
+    whole = parts[0]
+    for part in parts[1:]:
+        whole.totals[:, :NEAR] += part.totals[:, :NEAR]
+        whole.pull[:] += part.pull
+        found = part.totals[:, NEAR_WEIGHT] > 0
+        if found.any():
+            same = found & (part.near == whole.near).all(axis=1)
+            whole.totals[same, NEAR_WEIGHT] += part.totals[same, NEAR_WEIGHT]
+            nearer = part.totals[:, NEAR] < whole.totals[:, NEAR]
+            whole.totals[nearer, NEAR:] = part.totals[nearer, NEAR:]
+            whole.near[nearer] = part.near[nearer]
+    return whole
+
+
+@inlined
+def clear(sums: Sums) -> None:
+    """Ready `sums` for a pass."""
+    for c in range(len(sums.totals)):
+        store(sums.totals, c, 0, full_strip(0.0))
+        sums.totals[c, NEAR] = np.inf
+        for j in range(0, sums.pull.shape[1], STRIP):
+            store(sums.pull, c, j, full_strip(0.0))
+
+
+@inlined
+def _note_nearest(
+    rows: Array, i: int, weight: float, distance: float, means: Array, c: int, sums: Sums
+) -> None:
+    same = True
+    for j in range(rows.shape[1]):
+        same &= rows[i, j] - means[c, j] == sums.near[c, j]
+    if distance < sums.totals[c, NEAR]:
+        sums.totals[c, NEAR], sums.totals[c, NEAR_WEIGHT] = distance, weight
+        for j in range(rows.shape[1]):
+            sums.near[c, j] = rows[i, j] - means[c, j]
+    elif same:
+        sums.totals[c, NEAR_WEIGHT] += weight
+
+
+@inlined
+def tally(
+    objective: int, rows: Array, i: int, weight: float, means: Array, c: int, sums: Sums
+) -> float:
+    """Add row `i` to cluster `c`, in float64. Return the row's cost before weighting."""
+    square = cost = squared_gap(rows, i, means, c)
+    mass, slot = weight, np.uint64(c)
+    if objective == DISTANCE:
+        cost = math.sqrt(square)
+        mass = weight / cost if cost > 0 else 0.0
+        if cost <= sums.totals[slot, NEAR] and weight > 0:
+            _note_nearest(rows, i, weight, cost, means, c, sums)
+    sums.totals[slot, SIZE] += weight
+    sums.totals[slot, MASS] += mass
+    sums.totals[slot, COST] += weight * cost
+    sums.totals[slot, SQUARES] += weight * square
+    for j in range(0, rows.shape[1], STRIP):
+        offset = load_ragged(rows, i, j) - load_strip(means, c, j)
+        store(sums.pull, c, j, load_strip(sums.pull, c, j) + offset * mass)
+    return cost
+
+
+@inlined
+def _step_to_median(sums: Sums, c: int, stride: float, means: Array) -> float:
+    """Take Weiszfeld's step, but keep the nearest row's distance exact.
+
+    Weiszfeld's bound for that row is so steep that a centre creeps onto it or off it. With the
+    exact term, the minimum is the other rows' target drawn towards that row by a fixed length.
+    """
+    distance, weight = sums.totals[c, NEAR], sums.totals[c, NEAR_WEIGHT]
+    own = weight / distance if distance > 0 else 0.0
+    mass = max(sums.totals[c, MASS] - own, 1e-14 * own) / stride
+    squares = full_strip(0.0)
+    for j in range(0, means.shape[1], STRIP):
+        force = load_strip(sums.pull, c, j) - load_strip(sums.near, c, j) * (own + mass)
+        squares = squares + force * force
+    strength = math.sqrt(total(squares))
+    keep = (1 - weight / strength) / mass if strength > weight * (1 + 1e-12) else 0.0
+    squares = full_strip(0.0)
+    for j in range(0, means.shape[1], STRIP):
+        near = load_strip(sums.near, c, j)
+        step = near + (load_strip(sums.pull, c, j) - near * (own + mass)) * keep
+        store(means, c, j, load_strip(means, c, j) + step)
+        squares = squares + step * step
+    return total(squares) * mass * (1 - stride / 2)
+
+
+@kernel
+def step_centers(objective: int, sums: Sums, stride: float, means: Array) -> float:
+    """Move the padded `means` by `stride` (below 2) steps. Return the fall in cost that is sure."""
+    fall = 0.0
+    for c in range(len(means)):
+        if sums.totals[c, SIZE] <= 0:
+            continue
+        if objective == DISTANCE:
+            fall += _step_to_median(sums, c, stride, means)
+            continue
+        mass = sums.totals[c, MASS]
+        for j in range(0, means.shape[1], STRIP):
+            step = load_strip(sums.pull, c, j) / mass
+            store(means, c, j, load_strip(means, c, j) + step * stride)
+            fall += total(step * step) * mass * stride * (2 - stride)
+    return fall

@@ -1,0 +1,41 @@
+"""What is minimised: how a pass's sums become a cost and better centres."""
+
+from dataclasses import dataclass
+
+from swarmclust.kernels import sums as layout
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.exact import pad_centers
+from swarmclust.kernels.sums import Sums, step_centers
+
+
+@dataclass(frozen=True)
+class Objective:
+    """A cost that adds up over rows.
+
+    Attributes:
+        name: As users write it.
+        code: As kernels know it.
+        power: Scaling the data by s scales the cost by ``s ** power``.
+        ruggedness: How much more search small data deserve. Medians have no single-point moves,
+            so they stop in many more shallow optima.
+    """
+
+    name: str
+    code: int
+    power: int
+    ruggedness: float = 1.0
+
+    def cost(self, sums: Sums) -> float:
+        """Return the cost at the centres that gave `sums`."""
+        return float(sums.totals[:, layout.COST].sum())
+
+    def step(self, sums: Sums, centers: Array, stride: float = 1.0) -> tuple[Array, float]:
+        """Return centres `stride` steps on, and the fall in cost that they are sure to give."""
+        means = pad_centers(centers)
+        fall = step_centers(self.code, sums, stride, means)
+        return means[:, : centers.shape[1]], fall
+
+
+SSE = Objective("sse", layout.SSE, power=2)
+DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0)
+OBJECTIVES = {objective.name: objective for objective in (SSE, DISTANCE)}

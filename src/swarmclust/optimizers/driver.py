@@ -1,0 +1,126 @@
+"""The one loop that runs every optimiser: budgets, the best so far, history and stopping."""
+
+import math
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.optimizers.base import Array, Optimizer, Problem, Swarm
+
+UNLIMITED = sys.maxsize
+
+
+@dataclass(frozen=True)
+class Budget:
+    """When a run ends: as soon as any limit is reached.
+
+    Attributes:
+        evaluations: Passes over the data, or calls of the function.
+        iterations: The optimiser's own, after its first positions are scored.
+        deadline: A `time.perf_counter` reading.
+        patience: Iterations in a row that each gain less than `tolerance` of the cost.
+    """
+
+    evaluations: int = UNLIMITED
+    iterations: int = UNLIMITED
+    deadline: float = math.inf
+    patience: int = UNLIMITED
+    tolerance: float = 0.0
+
+
+class Record(NamedTuple):
+    """An improvement of the best so far. `clock` is a `time.perf_counter` reading."""
+
+    iteration: int
+    evaluations: int
+    clock: float
+    cost: float
+    x: Array
+
+
+class Run:
+    """What an optimiser may know of its run.
+
+    Attributes:
+        rng: The only source of randomness.
+        iteration: The iteration under way; 0 while the first positions are scored.
+        evaluations: Those spent so far.
+        history: Every improvement, the best last.
+        latest: The last positions scored.
+    """
+
+    def __init__(self, problem: Problem, budget: Budget, rng: np.random.Generator) -> None:
+        self.problem, self.budget, self.rng = problem, budget, rng
+        self.iteration = self.evaluations = 0
+        self.history: list[Record] = []
+        self.latest: Swarm | None = None
+        self._began, self._last_gain = time.perf_counter(), 0
+
+    def sample(self, n: int) -> Array:
+        """Return `n` starting positions."""
+        return self.problem.sample(n, self.rng)
+
+    @property
+    def best(self) -> Array:
+        """The best position so far."""
+        return self.history[-1].x
+
+    @property
+    def best_cost(self) -> float:
+        """The lowest cost so far."""
+        return self.history[-1].cost if self.history else math.inf
+
+    @property
+    def progress(self) -> float:
+        """The share of the budget that is spent, from 0 to 1."""
+        budget = self.budget
+        shares = (
+            self.evaluations / budget.evaluations,
+            self.iteration / max(budget.iterations, 1),
+            (time.perf_counter() - self._began) / max(budget.deadline - self._began, 1e-9),
+        )
+        return min(max(shares), 1.0)
+
+    def note(self, swarm: Swarm, evaluations: int) -> None:
+        """Count `evaluations` and keep the best of `swarm`, where NaN ranks last."""
+        self.evaluations += evaluations
+        self.latest = swarm
+        swarm.cost[np.isnan(swarm.cost)] = np.inf
+        leader = swarm.cost.argmin()
+        cost = float(swarm.cost[leader])
+        if cost < self.best_cost or not self.history:
+            if self.best_cost - cost > self.budget.tolerance * abs(cost):
+                self._last_gain = self.iteration
+            now, x = time.perf_counter(), swarm.x[leader].copy()
+            self.history.append(Record(self.iteration, self.evaluations, now, cost, x))
+
+    def _is_over(self) -> bool:
+        return (
+            self.evaluations >= self.budget.evaluations
+            or self.iteration >= self.budget.iterations
+            or self.iteration - self._last_gain >= self.budget.patience
+            or time.perf_counter() >= self.budget.deadline
+        )
+
+    def drive(self, optimizer: Optimizer, watch: Callable[["Run"], None] | None = None) -> None:
+        """Run `optimizer` until it returns or the budget ends, calling `watch` as it goes."""
+        search = optimizer.search(self)
+        request = next(search)
+        while True:
+            allowance = self.budget.evaluations - self.evaluations
+            swarm, used = self.problem.evaluate(request, allowance, self.rng)
+            self.note(swarm, used)
+            if watch:
+                watch(self)
+            if self._is_over():
+                return
+            self.iteration += 1
+            try:
+                request = search.send(swarm)
+            except StopIteration:
+                self.iteration -= 1
+                return

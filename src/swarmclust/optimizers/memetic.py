@@ -1,0 +1,59 @@
+"""The default optimiser: a small population of local optima that mate and compete."""
+
+import numpy as np
+
+from swarmclust.optimizers.base import Array, Brood, Optimizer, Search, Swarm
+from swarmclust.optimizers.driver import Run
+
+_SAME = 1e-7  # costs this close are taken for one optimum
+
+
+class Memetic(Optimizer):
+    """Chooses who mates and who survives. The problem breeds the children and refines them.
+
+    Parameters:
+        population_size: Distinct optima kept.
+        brood_size: Children an iteration; they are bred in parallel.
+        patience: Iterations without a new member before the population starts afresh. Its
+            champion rejoins once the new one has stalled too.
+    """
+
+    def __init__(self, population_size: int = 8, brood_size: int = 4, patience: int = 2) -> None:
+        self.population_size = population_size
+        self.brood_size = brood_size
+        self.patience = patience
+
+    def search(self, run: Run) -> Search:
+        members = self._survivors((yield Brood([()] * self.population_size)))
+        champion, stalled = None, 0
+        while True:
+            before = members.cost
+            children = yield Brood([self._parents(members, run) for _ in range(self.brood_size)])
+            members = self._survivors(members, children)
+            stalled = stalled + 1 if np.array_equal(members.cost, before) else 0
+            if stalled < self.patience:
+                continue
+            stalled = 0
+            if champion is None:
+                champion = Swarm(members.x[:1], members.cost[:1])
+                members = self._survivors((yield Brood([()] * self.population_size)))
+            else:
+                members, champion = self._survivors(members, champion), None
+
+    def _parents(self, members: Swarm, run: Run) -> tuple[Array, ...]:
+        """Pick the better of two draws, and any other member. A lone member gets a newcomer."""
+        size = len(members.cost)
+        if size == 1:
+            return ()
+        first, rival, offset = run.rng.random(3)
+        first = int(min(first, rival) * size)
+        return members.x[first], members.x[(first + 1 + int(offset * (size - 1))) % size]
+
+    def _survivors(self, *groups: Swarm) -> Swarm:
+        x = np.concatenate([group.x for group in groups])
+        cost = np.concatenate([group.cost for group in groups])
+        order = np.argsort(cost, kind="stable")
+        distinct = np.ones(len(order), bool)
+        distinct[1:] = cost[order[1:]] * (1 - _SAME) > cost[order[:-1]]
+        kept = order[distinct][: self.population_size]
+        return Swarm(x[kept], cost[kept])

@@ -1,0 +1,92 @@
+"""How much work each effort does."""
+
+from dataclasses import dataclass, replace
+
+
+@dataclass(frozen=True)
+class Effort:
+    """The sizes of a search. None depends on the clock or the number of threads.
+
+    Attributes:
+        population: Optima that the memetic optimiser keeps.
+        brood: Children an iteration.
+        moves: Grow-then-shrink moves that a child tries.
+        small_work: Below this many multiply-adds a pass, the search goes on for longer.
+        iterations: The most that are run.
+        patience: Iterations without a gain of `tolerance` that end the search.
+        tolerance: The share of the cost below which a gain is not worth another pass.
+        sample_values: Data with more values than this are searched through a coreset.
+        rows_per_cluster: The coreset's least size for each cluster.
+        reach: Points nearer than this share of the mean squared distance to a centre are pooled.
+        pools_per_cluster: The fewest points that pooling may leave.
+        polish_passes: The most passes over all rows, unless they are very cheap.
+    """
+
+    population: int
+    brood: int
+    moves: int
+    small_work: float
+    iterations: int
+    patience: int
+    tolerance: float
+    sample_values: int
+    rows_per_cluster: int
+    reach: float
+    pools_per_cluster: int
+    polish_passes: int
+
+    def sized(self, k: int, pass_work: float, pooling: float) -> "Effort":
+        """Return this effort, raised for many clusters and for passes that are cheap.
+
+        A pass is cheap if it is tiny, or if `pooling` made it that many times cheaper.
+        """
+        tiny = min(max(1.0, self.small_work / pass_work), 25) ** 0.25
+        moves = self.moves * min(max(tiny**4, pooling / 3) * max(1.0, k / 32), 36) ** 0.5
+        patience, iterations = round(self.patience * tiny), round(self.iterations * tiny)
+        return replace(self, moves=round(moves), patience=patience, iterations=iterations)
+
+
+EFFORTS = {
+    "fast": Effort(
+        population=2,
+        brood=2,
+        moves=2,
+        small_work=5e4,
+        iterations=1,
+        patience=1,
+        tolerance=2e-4,
+        sample_values=2**19,
+        rows_per_cluster=64,
+        reach=0.35,
+        pools_per_cluster=32,
+        polish_passes=4,
+    ),
+    "balanced": Effort(
+        population=4,
+        brood=4,
+        moves=4,
+        small_work=6e5,
+        iterations=10,
+        patience=3,
+        tolerance=1e-4,
+        sample_values=2**20,
+        rows_per_cluster=128,
+        reach=0.25,
+        pools_per_cluster=64,
+        polish_passes=10,
+    ),
+    "thorough": Effort(
+        population=16,
+        brood=8,
+        moves=8,
+        small_work=3e7,
+        iterations=80,
+        patience=12,
+        tolerance=2e-5,
+        sample_values=2**23,
+        rows_per_cluster=512,
+        reach=0.1,
+        pools_per_cluster=256,
+        polish_passes=40,
+    ),
+}

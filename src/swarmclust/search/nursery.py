@@ -1,0 +1,121 @@
+"""Breeds the memetic optimiser's children, each on a thread of its own."""
+
+import math
+import queue
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from swarmclust.backends.base import pass_work
+from swarmclust.backends.workers import Workers
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.breeding import Plan, breed
+from swarmclust.kernels.clusters import Workspace, empty_workspace, start_from
+from swarmclust.kernels.seeding import scatter
+from swarmclust.objectives import SSE, Objective
+from swarmclust.optimizers.base import Brood, Swarm
+from swarmclust.search.landscape import Landscape
+
+_SPARE_CENTERS = 0.8  # a newcomer starts with this share of k more, and a move adds up to as many
+_NEWCOMER_PASSES = 10  # merging slowly improves a newcomer, but makes a cross a copy of a parent
+_NOISE = 6.0  # over k: with few clusters, few merges come close to the cheapest
+_FEWEST_PASSES = 40  # a small budget goes to fewer children rather than to unfinished ones
+
+
+def make_plan(k: int, moves: int, tolerance: float, *, caution: float = 0.5) -> Plan:
+    """Return how to improve a cross of two good solutions, which small moves suit best."""
+    return Plan(moves, max(3, k // 7), 2, 3, _NOISE / k, caution, tolerance, 10.0)
+
+
+def spread(
+    landscape: Landscape, objective: Objective, k: int, workers: Workers, seed: int
+) -> tuple[Array, float]:
+    """Return k spread-out points, some repeated if need be, and their cost on the points."""
+    points, d = landscape.points, landscape.points.rows.shape[1]
+    child, _, scratch = empty_workspace(points, k, sweeps=False, moves=False)
+    scratch.random[0] = seed
+    (cost,) = workers.map(
+        lambda _: scatter(objective.code, points, child, scratch, k, workers.stop),
+        [None],
+        pass_work(len(landscape), d, k),
+    )
+    return child.means[np.arange(k) % np.count_nonzero(child.sizes), :d], cost
+
+
+class Nursery:
+    """The clustering problem as the memetic optimiser sees it.
+
+    A position is k centres in the landscape's units, end to end. Costs are in the data's units.
+
+    Attributes:
+        deadline: When children are cut short.
+        heirloom: Centres that the next newcomer starts from, if any.
+    """
+
+    def __init__(
+        self, landscape: Landscape, objective: Objective, k: int, plan: Plan, workers: Workers
+    ) -> None:
+        self.landscape, self.objective, self.k, self.plan = landscape, objective, k, plan
+        self.workers, self.d = workers, landscape.points.rows.shape[1]
+        self.deadline = math.inf
+        self.heirloom: Array | None = None
+        self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
+        self._work = pass_work(len(landscape), self.d, k)
+
+    @contextmanager
+    def _workspace(self, seed: int) -> Iterator[Workspace]:
+        try:
+            space = self._idle.get_nowait()
+        except queue.Empty:
+            moves, sweeps = self.plan.moves > 0, self.objective is SSE
+            slots = 2 * self.k + 2 if moves else self.k
+            space = empty_workspace(self.landscape.points, slots, sweeps=sweeps, moves=moves)
+        space.scratch.random[0] = seed
+        yield space
+        self._idle.put(space)
+
+    def release(self) -> None:
+        """Free the workspaces."""
+        self._idle = queue.SimpleQueue()
+
+    def sample(self, n: int, rng: np.random.Generator) -> Array:
+        """Return `n` positions of spread-out centres."""
+        problem = self.landscape, self.objective, self.k, self.workers
+        return np.array([spread(*problem, seed)[0].ravel() for seed in rng.integers(2**63, size=n)])
+
+    def _raise(
+        self, parents: tuple[Array, ...], seed: int, passes: int, out: Array
+    ) -> tuple[float, int]:
+        code, points, stop = self.objective.code, self.landscape.points, self.workers.stop
+        with self._workspace(seed) as space:
+            space.scratch.passes[0], plan = passes, self.plan
+            if parents:
+                start_from(space.child, np.concatenate(parents).reshape(-1, self.d))
+            else:
+                spare = 1 + int(_SPARE_CENTERS * self.k)
+                scatter(code, points, space.child, space.scratch, self.k + spare, stop)
+                plan = plan._replace(start_passes=_NEWCOMER_PASSES, move_passes=4, growth=spare)
+                space.scratch.passes[0] -= 1
+            cost = breed(code, points, space, plan, out, stop)
+            return cost, passes - int(space.scratch.passes[0])
+
+    def evaluate(
+        self, request: Brood, allowance: int, rng: np.random.Generator
+    ) -> tuple[Swarm, int]:
+        """Breed the children, sharing `allowance` equally among them."""
+        families = list(request.parents[: max(1, allowance // _FEWEST_PASSES)])
+        if self.heirloom is not None:
+            families[0], self.heirloom = (self.heirloom,), None
+        n = len(families)
+        seeds, centers = rng.integers(2**63, size=n), np.zeros((n, self.k, self.d))
+        results = self.workers.map(
+            lambda i: self._raise(families[i], seeds[i], allowance // n, centers[i]),
+            range(n),
+            self._work * (4 + 2 * self.plan.moves),
+            self.deadline,
+        )
+        costs, passes = zip(*results, strict=True)
+        within = self.landscape.within if self.objective.power == 2 else 0.0
+        cost = (np.array(costs) + within) * self.landscape.cost_unit(self.objective)
+        return Swarm(centers.reshape(n, -1), cost), sum(passes)

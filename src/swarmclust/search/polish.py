@@ -1,0 +1,81 @@
+"""The end of every fit: exact passes over all rows, with no cluster left empty."""
+
+import math
+import time
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.backends.base import Backend, Block
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.exact import Targets, aim_at, assign
+from swarmclust.kernels.ordering import sorting_direction
+from swarmclust.kernels.sums import SIZE, Sums
+from swarmclust.objectives import SSE, Objective
+
+_STRIDE = 1.7
+
+
+class Exact(NamedTuple):
+    """Centres in their final order, with the sums and the cost of all rows at them."""
+
+    centers: Array
+    sums: Sums
+    cost: float
+
+
+def in_order(centers: Array) -> Array:
+    """Sort centres along a fixed direction, so that one partition always has one numbering."""
+    keys = (centers - centers[0]) @ sorting_direction(centers.shape[1])
+    return centers[keys.argsort(kind="stable")]
+
+
+def _farthest(block: Block, targets: Targets, count: int) -> tuple[Array, Array]:
+    costs = assign(SSE.code, block.X, block.weights, targets)[2] * (block.weights > 0)
+    rows = np.argsort(-costs, kind="stable")[:count]
+    return block.X[rows], costs[rows]
+
+
+def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> Exact:
+    """Make an exact pass, adding centres on the farthest rows until `k` have rows of their own.
+
+    Fewer come back only if every row lies on one.
+    """
+    while True:
+        centers = in_order(centers)
+        (sums,) = backend.sums(objective, [centers])
+        kept, cost = centers[sums.totals[:, SIZE] > 0], objective.cost(sums)
+        missing = k - len(kept)
+        if len(kept) == len(centers) and (missing == 0 or cost == 0):
+            return Exact(centers, sums, cost)
+        parts = backend.map(_farthest, aim_at(kept), 4 * missing, k=k)
+        rows, costs = map(np.concatenate, zip(*parts, strict=True))
+        rows = rows[np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]]
+        firsts = np.sort(np.unique(rows, axis=0, return_index=True)[1])
+        centers = np.concatenate([kept, rows[firsts[:missing]]])
+
+
+def polish(
+    backend: Backend,
+    objective: Objective,
+    centers: Array,
+    k: int,
+    passes: int,
+    tolerance: float,
+    deadline: float = math.inf,
+) -> Iterator[Exact]:
+    """Measure `centers`, then yield the result of each of up to `passes` steps on all rows."""
+    began = time.perf_counter()
+    current = measure(backend, objective, centers, k)
+    yield current
+    for done in range(passes):
+        seconds = (time.perf_counter() - began) / (done + 1)
+        centers, fall = objective.step(current.sums, current.centers)
+        settled = fall <= tolerance * current.cost
+        if fall == 0 or (settled and done) or time.perf_counter() + seconds > deadline:
+            return
+        if fall > 100 * tolerance * current.cost and 2 <= done < passes - 1:
+            centers = objective.step(current.sums, current.centers, _STRIDE)[0]
+        current = measure(backend, objective, centers, len(centers))
+        yield current
