@@ -5,13 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from swarmclust.estimators.kmeans import SwarmKMeans
+    from swarmclust.estimators.named import method, methods
 
 __version__ = "0.1.0"
-__all__ = ["SwarmKMeans"]
+__all__ = ["SwarmKMeans", "method", "methods"]
 
 # Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "SwarmKMeans": "estimators.kmeans",
+    "method": "estimators.named",
+    "methods": "estimators.named",
 }
 _MODULES = ("optimizers",)
 

@@ -15,20 +15,19 @@ from sklearn.base import (
     TransformerMixin,
 )
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_array
+from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from swarmclust.backends.base import LARGEST_VALUE
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
 from swarmclust.estimators import checks
 from swarmclust.estimators.progress import progress_bar
+from swarmclust.estimators.settings import read_settings
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sums import SQUARES
 from swarmclust.objectives import Objective
-from swarmclust.optimizers import Memetic
-from swarmclust.search.effort import EFFORTS
-from swarmclust.search.fit import Settings, Solution, find_centers
+from swarmclust.search.route import solve
+from swarmclust.search.settings import Solution
 
 HISTORY = np.dtype(
     [
@@ -60,38 +59,6 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _objective(self) -> Objective:
         raise NotImplementedError
 
-    def _start(self, k: int, d: int) -> str | Array:
-        if isinstance(self.init, str):
-            return checks.check_choice(
-                "init", self.init, ("auto", "rows", "uniform", "memberships")
-            )
-        centers: Array = check_array(self.init, dtype=np.float64, input_name="init")
-        if centers.shape != (k, d) or np.abs(centers).max() > LARGEST_VALUE:
-            raise ValueError(
-                f"init has shape {centers.shape}. Give one centre a row, in the data's range, "
-                f"with shape {(k, d)}."
-            )
-        return centers
-
-    def _settings(self, k: int, d: int, began: float) -> Settings:
-        if not isinstance(self.optimizer, Memetic):
-            checks.check_choice("optimizer", self.optimizer, ("memetic",))
-        max_time = self.max_time
-        return Settings(
-            objective=self._objective(),
-            effort=EFFORTS[checks.check_choice("effort", self.effort, EFFORTS)],
-            rng=checks.check_seed(self.random_state),
-            optimizer=None if isinstance(self.optimizer, str) else self.optimizer,
-            refine=checks.check_choice("refine", self.refine, ("each",)),
-            init=self._start(k, d),
-            max_time=None
-            if max_time is None
-            else checks.check_above("max_time", max_time, 0, "None"),
-            max_evaluations=checks.check_optional_count("max_evaluations", self.max_evaluations),
-            max_iter=checks.check_optional_count("max_iter", self.max_iter),
-            began=began,
-        )
-
     @contextmanager
     def _backend(
         self, X: Any, sample_weight: Any = None, *, reset: bool = False
@@ -116,6 +83,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             sample_weight: A weight of zero or more for each row; a weight of 2 is the row twice.
         """
         began = time.perf_counter()
+        checks.check_choice("metric", getattr(self, "metric", "euclidean"), ("euclidean",))
         k = checks.check_count("n_clusters", self.n_clusters)
         with self._backend(X, sample_weight, reset=True) as backend:
             if k > backend.n_rows:
@@ -123,9 +91,9 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                     f"n_clusters={k} is more than the rows, n_samples={backend.n_rows}. "
                     "Ask for fewer clusters."
                 )
-            settings = self._settings(k, backend.n_features, began)
+            settings = read_settings(self, self._objective(), k, backend.n_features, began)
             with progress_bar(bool(self.verbose)) as watch:
-                solution = find_centers(backend, k, replace(settings, watch=watch))
+                solution = solve(backend, k, replace(settings, watch=watch))
             self._keep(solution, backend, began)
         if self.n_clusters_ < k:
             warnings.warn(

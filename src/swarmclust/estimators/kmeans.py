@@ -77,5 +77,4 @@ class SwarmKMeans(CenterSearch):
         self.verbose = verbose
 
     def _objective(self) -> Objective:
-        checks.check_choice("metric", self.metric, ("euclidean",))
         return OBJECTIVES[checks.check_choice("objective", self.objective, OBJECTIVES)]

@@ -2,70 +2,24 @@
 
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import NamedTuple
 
 import numpy as np
 
 from swarmclust.backends.base import Backend, pass_work
 from swarmclust.kernels.arrays import Array
-from swarmclust.objectives import Objective
-from swarmclust.optimizers import Memetic, Optimizer, Swarm
+from swarmclust.optimizers import Memetic, Swarm
 from swarmclust.optimizers.base import Brood
 from swarmclust.optimizers.driver import UNLIMITED, Budget, Record, Run
 from swarmclust.search.effort import Effort
 from swarmclust.search.nursery import Nursery, make_plan
-from swarmclust.search.polish import Exact, in_order, measure, polish
+from swarmclust.search.polish import in_order, measure, polish
+from swarmclust.search.settings import Settings, Solution
 from swarmclust.search.survey import Survey, survey
 
 _CHEAP_PASSES = 3e8  # this much work in exact passes goes unnoticed
 _MOST_PASSES = 300
 _ROUNDING = 1e-15
 _FINALISTS = 2
-
-
-@dataclass(frozen=True)
-class Settings:
-    """A fit's checked parameters.
-
-    Attributes:
-        optimizer: None for the memetic optimiser at the effort's sizes.
-        init: How candidates start, or centres to start from.
-        began: The `time.perf_counter` reading that `max_time` and the history count from.
-        watch: Called with the run after each iteration.
-    """
-
-    objective: Objective
-    effort: Effort
-    rng: np.random.Generator
-    optimizer: Optimizer | None = None
-    refine: str = "each"
-    init: str | Array = "auto"
-    max_time: float | None = None
-    max_evaluations: int | None = None
-    max_iter: int | None = None
-    watch: Callable[[Run], None] | None = None
-    began: float = field(default_factory=time.perf_counter)
-
-    @property
-    def deadline(self) -> float:
-        """When the whole fit must have ended."""
-        return self.began + (math.inf if self.max_time is None else self.max_time)
-
-    @property
-    def has_budget(self) -> bool:
-        """Whether the user's limits replace the effort's stopping rule."""
-        return (self.max_time, self.max_evaluations, self.max_iter) != (None, None, None)
-
-
-class Solution(NamedTuple):
-    """A fit's result. The history's positions are centres, and its last record is `best`."""
-
-    best: Exact
-    history: list[Record]
-    n_evaluations: int
-    n_iter: int
 
 
 def _budget(settings: Settings, effort: Effort, ground: Survey) -> Budget:

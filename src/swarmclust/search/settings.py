@@ -1,0 +1,59 @@
+"""What a fit is asked for, and what it returns."""
+
+import math
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.kernels.arrays import Array
+from swarmclust.objectives import Objective
+from swarmclust.optimizers import Optimizer
+from swarmclust.optimizers.driver import Record, Run
+from swarmclust.search.effort import Effort
+from swarmclust.search.polish import Exact
+
+
+@dataclass(frozen=True)
+class Settings:
+    """A fit's checked parameters.
+
+    Attributes:
+        optimizer: None for the memetic optimiser at the effort's sizes.
+        init: How candidates start, or centres to start from.
+        began: The `time.perf_counter` reading that `max_time` and the history count from.
+        watch: Called with the run after each iteration.
+    """
+
+    objective: Objective
+    effort: Effort
+    rng: np.random.Generator
+    optimizer: Optimizer | None = None
+    refine: str = "each"
+    init: str | Array = "auto"
+    max_time: float | None = None
+    max_evaluations: int | None = None
+    max_iter: int | None = None
+    watch: Callable[[Run], None] | None = None
+    began: float = field(default_factory=time.perf_counter)
+
+    @property
+    def deadline(self) -> float:
+        """When the whole fit must have ended."""
+        return self.began + (math.inf if self.max_time is None else self.max_time)
+
+    @property
+    def has_budget(self) -> bool:
+        """Whether the user's limits replace the effort's stopping rule."""
+        return (self.max_time, self.max_evaluations, self.max_iter) != (None, None, None)
+
+
+class Solution(NamedTuple):
+    """A fit's result. The history's positions are centres, and its last record is `best`."""
+
+    best: Exact
+    history: list[Record]
+    n_evaluations: int
+    n_iter: int
