@@ -4,19 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
     from swarmclust.estimators.kmeans import SwarmKMeans
     from swarmclust.estimators.named import method, methods
 
 __version__ = "0.1.0"
-__all__ = ["SwarmKMeans", "method", "methods"]
+__all__ = ["SwarmFuzzyCMeans", "SwarmKMeans", "method", "methods"]
 
 # Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
 _HOMES = {
+    "SwarmFuzzyCMeans": "estimators.fuzzy",
     "SwarmKMeans": "estimators.kmeans",
     "method": "estimators.named",
     "methods": "estimators.named",
 }
-_MODULES = ("optimizers",)
+_MODULES = ("metrics", "optimizers")
 
 
 def __getattr__(name: str) -> Any:

@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from swarmclust.kernels import sums as layout
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.exact import pad_centers
+from swarmclust.kernels.exact import Targets, aim_at, assign, pad_centers
+from swarmclust.kernels.fuzzy import assign_softly
 from swarmclust.kernels.sums import Sums, step_centers
 
 
@@ -18,12 +21,24 @@ class Objective:
         power: Scaling the data by s scales the cost by ``s ** power``.
         ruggedness: How much more search small data deserve. Medians have no single-point moves,
             so they stop in many more shallow optima.
+        fuzziness: The exponent m, for the fuzzy objective alone.
     """
 
     name: str
     code: int
     power: int
     ruggedness: float = 1.0
+    fuzziness: float | None = None
+
+    def aim_at(self, centers: Array) -> Targets:
+        """Prepare `centers` for `assign`. Every distance counts towards Jm, so it needs float64."""
+        return aim_at(centers, np.float32 if self.fuzziness is None else np.float64)
+
+    def assign(self, X: Array, weights: Array, targets: Targets) -> tuple[Sums, Array, Array]:
+        """Return the exact sums, each row's nearest centre and each row's unweighted cost."""
+        if self.fuzziness is None:
+            return assign(self.code, X, weights, targets)
+        return assign_softly(self.fuzziness, X, weights, targets)
 
     def cost(self, sums: Sums) -> float:
         """Return the cost at the centres that gave `sums`."""
@@ -39,3 +54,8 @@ class Objective:
 SSE = Objective("sse", layout.SSE, power=2)
 DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0)
 OBJECTIVES = {objective.name: objective for objective in (SSE, DISTANCE)}
+
+
+def fuzzy(m: float) -> Objective:
+    """Return fuzzy c-means' Jm at the optimal memberships."""
+    return Objective("fuzzy", layout.FUZZY, power=2, fuzziness=m)

@@ -2,19 +2,23 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, padded
-from swarmclust.kernels.exact import Targets, aim_at, assign
+from swarmclust.kernels.exact import Targets, assign, measure_distances
+from swarmclust.kernels.fuzzy import measure_memberships
 from swarmclust.kernels.lanes import STRIP
 from swarmclust.kernels.ordering import measure_extent
 from swarmclust.kernels.sums import Sums, add_sums
 from swarmclust.objectives import Objective
 
 Result = TypeVar("Result")
+Fill = Callable[[Array, Targets, Array], None]
 
 LARGEST_VALUE = 1e140  # squares, and sums of very many of them, must fit in float64
 
@@ -62,7 +66,7 @@ def block_limits(block: Block) -> Array:
 def _block_sums(block: Block, objective: Objective, candidates: list[Targets]) -> list[Sums]:
     answers = []
     for targets in candidates:
-        sums, labels, _ = assign(objective.code, block.X, block.weights, targets)
+        sums, labels, _ = objective.assign(block.X, block.weights, targets)
         answers.append(sums)
     if block.labels is not None:
         block.labels[:] = labels
@@ -83,7 +87,9 @@ class Backend(ABC):
 
     n_rows: int
     n_features: int
+    dtype: DTypeLike
     workers: Workers
+    _limits: Array | None = None
 
     @abstractmethod
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
@@ -104,16 +110,31 @@ class Backend(ABC):
     def labels(self, centers: Array) -> Any:
         """Return each row's nearest centre."""
 
+    @abstractmethod
+    def per_center(self, fill: Fill, centers: Array, dtype: DTypeLike) -> Any:
+        """Return the rows-by-centres array that ``fill(X, targets, out)`` writes block by block."""
+
+    def distances(self, centers: Array) -> Any:
+        """Return the distance from each row to each centre, in the rows' float type."""
+        return self.per_center(measure_distances, centers, self.dtype)
+
+    def memberships(self, centers: Array, m: float) -> Any:
+        """Return each row's fuzzy membership of each centre."""
+        return self.per_center(partial(measure_memberships, m), centers, np.float64)
+
     def limits(self) -> Array:
         """Check the rows, and return the lowest and highest value of each column."""
+        if self._limits is not None:
+            return self._limits
         first, *rest = self.map(block_limits)
         for low, high in rest:
             np.minimum(first[0], low, out=first[0])
             np.maximum(first[1], high, out=first[1])
+        self._limits = first
         return first
 
     def sums(self, objective: Objective, candidates: Sequence[Array]) -> list[Sums]:
         """Make one exact pass for a batch of candidates, each an array of centres."""
-        targets = [aim_at(centers) for centers in candidates]
+        targets = [objective.aim_at(centers) for centers in candidates]
         answers = self.map(_block_sums, objective, targets, k=sum(map(len, candidates)))
         return [add_sums(list(parts)) for parts in zip(*answers, strict=True)]

@@ -4,11 +4,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from swarmclust.backends.base import Backend, Block, Result, block_labels, pass_work
+from swarmclust.backends.base import Backend, Block, Fill, Result, block_labels, pass_work
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, frozen, padded
-from swarmclust.kernels.exact import aim_at, measure_distances
+from swarmclust.kernels.exact import aim_at
 from swarmclust.kernels.lanes import TILE
 from swarmclust.kernels.sums import Sums
 from swarmclust.objectives import Objective
@@ -31,7 +32,7 @@ class MemoryBackend(Backend):
 
     def __init__(self, X: Array, weights: Array | None, workers: Workers) -> None:
         self.n_rows, self.n_features = X.shape
-        self.workers = workers
+        self.workers, self.dtype = workers, np.float32 if X.dtype == np.float32 else np.float64
         most = min(max(_BLOCK_VALUES // self.n_features, _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
         count = -(-self.n_rows // most)
         if self.n_rows >= 16 * _FEWEST_BLOCK_ROWS:
@@ -73,13 +74,20 @@ class MemoryBackend(Backend):
             return self._labels
         return np.concatenate(self.map(block_labels, aim_at(centers), k=len(centers)))
 
-    def distances(self, centers: Array) -> Array:
-        """Return the distance from each row to each centre, in the rows' float type."""
-        dtype = np.float32 if self._X.dtype == np.float32 else np.float64
+    def per_center(self, fill: Fill, centers: Array, dtype: DTypeLike) -> Array:
         out, targets = np.empty((self.n_rows, len(centers)), dtype), aim_at(centers, np.float64)
-
-        def fill(block: Block) -> None:
-            measure_distances(block.X, targets, out[block.start : block.start + len(block.X)])
-
-        self.map(fill, k=4 * len(centers))
+        self.map(
+            lambda block: fill(block.X, targets, out[block.start : block.start + len(block.X)]),
+            k=4 * len(centers),
+        )
         return out
+
+
+def thinned(backend: Backend, size: int) -> Backend:
+    """Return about `size` rows spread over the checked `backend`, or all if it has few more."""
+    backend.limits()
+    if backend.n_rows <= 2 * size:
+        return MemoryBackend(*backend.gather(), backend.workers)
+    golden = np.arange(size) * (5**0.5 - 1) / 2 % 1  # even, but in step with no period of the rows
+    rows, weights = backend.take(np.sort((golden * backend.n_rows).astype(np.int64)))
+    return MemoryBackend(rows, weights if weights.any() else None, backend.workers)

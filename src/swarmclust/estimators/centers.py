@@ -18,6 +18,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
 from swarmclust.estimators import checks
@@ -27,7 +28,7 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sums import SQUARES
 from swarmclust.objectives import Objective
 from swarmclust.search.route import solve
-from swarmclust.search.settings import Solution
+from swarmclust.search.settings import Settings, Solution
 
 HISTORY = np.dtype(
     [
@@ -58,6 +59,12 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def _objective(self) -> Objective:
         raise NotImplementedError
+
+    def _fitted_objective(self) -> Objective:
+        return self._objective()
+
+    def _solve(self, backend: Backend, k: int, settings: Settings) -> Solution:
+        return solve(backend, k, settings)
 
     @contextmanager
     def _backend(
@@ -93,7 +100,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                 )
             settings = read_settings(self, self._objective(), k, backend.n_features, began)
             with progress_bar(bool(self.verbose)) as watch:
-                solution = solve(backend, k, replace(settings, watch=watch))
+                solution = self._solve(backend, k, replace(settings, watch=watch))
             self._keep(solution, backend, began)
         if self.n_clusters_ < k:
             warnings.warn(
@@ -132,7 +139,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective on `X`, so that higher is better."""
         with self._backend(X, sample_weight) as backend:
-            objective = self._objective()
+            objective = self._fitted_objective()
             return -objective.cost(backend.sums(objective, [self.cluster_centers_])[0])
 
     def __sklearn_tags__(self) -> Tags:

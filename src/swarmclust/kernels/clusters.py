@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmclust.kernels.arrays import Array, aligned, padded
+from swarmclust.kernels.fuzzy import Fuzzy, empty_fuzzy
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import STRIP, TILE, copy_into, load_ragged, store
 from swarmclust.kernels.sums import Sums, empty_sums
@@ -38,6 +39,7 @@ class Scratch(NamedTuple):
     sums: Sums
     random: Array  # (1,) the generator's state
     passes: Array  # (1,) evaluations still allowed
+    fuzzy: Fuzzy | None  # None compiles the kernels without their fuzzy part
 
 
 class Workspace(NamedTuple):
@@ -57,7 +59,9 @@ def _empty_clusters(points: Points, slots: int, *, sweeps: bool) -> Clusters:
     return Clusters(means, centers, seen, sizes, jolts, labels, costs, slack, cost[:1])
 
 
-def empty_workspace(points: Points, n_slots: int, *, sweeps: bool, moves: bool) -> Workspace:
+def empty_workspace(
+    points: Points, n_slots: int, *, sweeps: bool, moves: bool, fuzziness: float | None = None
+) -> Workspace:
     """Allocate for `n_slots` clusters: slack only for `sweeps`, a parent only for `moves`."""
     d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
     slots = padded(n_slots, TILE)
@@ -76,6 +80,7 @@ def empty_workspace(points: Points, n_slots: int, *, sweeps: bool, moves: bool) 
         empty_sums(slots, d),
         counters[0].view(np.uint64),
         counters[1],
+        None if fuzziness is None else empty_fuzzy(fuzziness, slots, dtype),
     )
     return Workspace(child, parent, scratch)
 

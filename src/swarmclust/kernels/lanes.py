@@ -39,14 +39,15 @@ class Lanes(types.Type):
 _STRIP = Lanes(types.float64, STRIP)
 
 
-def _vector(kind: Lanes) -> Any:
+def vector_type(kind: Lanes) -> Any:
+    """Return LLVM's type for `kind`."""
     return ir.VectorType(_ELEMENTS[kind.dtype], kind.width)
 
 
 @register_model(Lanes)
 class _Model(models.PrimitiveModel):
     def __init__(self, manager: Any, kind: Lanes) -> None:
-        super().__init__(manager, kind, _vector(kind))
+        super().__init__(manager, kind, vector_type(kind))
 
 
 def _lanes_among(*kinds: Any) -> Any:
@@ -62,7 +63,8 @@ def _repeat(builder: Any, scalar: Any, width: int) -> Any:
     return _shuffle(builder, single, [0] * width)
 
 
-def _as_lanes(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+def as_lanes(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) -> Any:
+    """Return `value` as a vector of `kind`, repeating it if it is a number."""
     if isinstance(given, Lanes):
         return value
     return _repeat(builder, context.cast(builder, value, given, kind.dtype), kind.width)
@@ -94,7 +96,7 @@ def _define(function: Any, emit: Callable[..., Any], *, compares: bool = False) 
     def _lower(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         kind = _lanes_among(*signature.args)
         pairs = zip(args, signature.args, strict=True)
-        return emit(builder, *(_as_lanes(context, builder, *pair, kind) for pair in pairs))
+        return emit(builder, *(as_lanes(context, builder, *pair, kind) for pair in pairs))
 
 
 def _arithmetic(name: str) -> Callable[..., Any]:
@@ -146,7 +148,7 @@ def _locate(context: Any, builder: Any, signature: Any, args: Any, span: int) ->
 def _loader(array: Any, kind: Lanes) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, _ = _locate(context, builder, signature, args, kind.width)
-        return builder.load(builder.bitcast(address, _vector(kind).as_pointer()), align=4)
+        return builder.load(builder.bitcast(address, vector_type(kind).as_pointer()), align=4)
 
     return kind(array, types.intp, types.intp), emit
 
@@ -172,12 +174,12 @@ def load_ragged(_: Any, array: Any, i: Any, j: Any) -> Any:
         address, left = _locate(context, builder, signature, args, 1)
         positions = ir.VectorType(_INT32, STRIP)(list(range(STRIP)))
         limit = _repeat(builder, builder.trunc(left, _INT32), STRIP)
-        vector = _vector(stored)
+        vector = vector_type(stored)
         pointer = builder.bitcast(address, vector.as_pointer())
         inside = builder.icmp_signed("<", positions, limit)
         name = f"llvm.masked.load.{_suffix(stored)}.p0"
         value = _call(builder, name, vector, [pointer, _INT32(4), inside, vector(None)])
-        return value if stored == _STRIP else builder.fpext(value, _vector(_STRIP))
+        return value if stored == _STRIP else builder.fpext(value, vector_type(_STRIP))
 
     return (_STRIP(array, types.intp, types.intp), emit) if _is_matrix(array) else None
 
@@ -189,7 +191,7 @@ def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         address, _ = _locate(context, builder, signature, args, stored.width)
-        vector = args[3] if stored == value else builder.fptrunc(args[3], _vector(stored))
+        vector = args[3] if stored == value else builder.fptrunc(args[3], vector_type(stored))
         builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
         return context.get_dummy_value()
 
@@ -198,7 +200,7 @@ def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
 
 def _filler(kind: Lanes, *given: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _as_lanes(context, builder, args[-1], signature.args[-1], kind)
+        return as_lanes(context, builder, args[-1], signature.args[-1], kind)
 
     return kind(*given), emit
 
@@ -222,7 +224,7 @@ def where(_: Any, mask: Any, then: Any, otherwise: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         pairs = zip(args[1:], signature.args[1:], strict=True)
-        return builder.select(args[0], *(_as_lanes(context, builder, *p, kind) for p in pairs))
+        return builder.select(args[0], *(as_lanes(context, builder, *p, kind) for p in pairs))
 
     return kind(mask, then, otherwise), emit
 

@@ -5,10 +5,37 @@ import numpy as np
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch, list_live
 from swarmclust.kernels.distances import fill_distances, nearest_two
-from swarmclust.kernels.jit import routine
+from swarmclust.kernels.fuzzy import GROUP, Fuzzy, add_group
+from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import HURRY, STRIP, TILE, is_raised, load_strip, store
 from swarmclust.kernels.sums import COST, SIZE, SSE, clear, step_centers, tally
 from swarmclust.kernels.tiles import Points
+
+
+@inlined
+def _add_tile(
+    objective: int,
+    fuzzy: Fuzzy | None,
+    points: Points,
+    t: int,
+    clusters: Clusters,
+    scratch: Scratch,
+    count: int,
+) -> None:
+    (n, d), listed, distances = points.rows.shape, scratch.listed, scratch.distances
+    if fuzzy is not None:
+        if t % GROUP == 0:
+            tiles, weights, centers = points.tiles, points.weights, clusters.centers
+            outputs = scratch.sums, clusters.labels, clusters.costs
+            add_group(fuzzy, tiles, weights, t, centers, listed, count, distances, *outputs)
+        return
+    fill_distances(points.tiles, t, d, clusters.centers, listed, count, distances)
+    store(clusters.labels, t, 0, nearest_two(distances, listed, count)[0])
+    for lane in range(min(TILE, n - t * TILE)):
+        c, weight = np.int64(clusters.labels[t, lane]), np.float64(points.weights[t, lane])
+        clusters.costs[t, lane] = tally(
+            objective, points.rows, t * TILE + lane, weight, clusters.means, c, scratch.sums
+        )
 
 
 @routine
@@ -19,20 +46,13 @@ def lloyd_pass(
 
     For SSE with a stride of 1 it is the partition's exact cost. A stopped pass costs infinity.
     """
-    (n, d), sums, listed = points.rows.shape, scratch.sums, scratch.listed
-    count = list_live(clusters.sizes, listed)
+    d, sums, count = points.rows.shape[1], scratch.sums, list_live(clusters.sizes, scratch.listed)
     clear(sums)
     for t in range(len(points.weights)):
         if is_raised(stop, HURRY):
             clusters.cost[0] = np.inf
             return
-        fill_distances(points.tiles, t, d, clusters.centers, listed, count, scratch.distances)
-        store(clusters.labels, t, 0, nearest_two(scratch.distances, listed, count)[0])
-        for lane in range(min(TILE, n - t * TILE)):
-            c, weight = np.int64(clusters.labels[t, lane]), np.float64(points.weights[t, lane])
-            clusters.costs[t, lane] = tally(
-                objective, points.rows, t * TILE + lane, weight, clusters.means, c, sums
-            )
+        _add_tile(objective, scratch.fuzzy, points, t, clusters, scratch, count)
     fall, cost = step_centers(objective, sums, stride, clusters.means), 0.0
     for slot in range(len(clusters.sizes)):
         clusters.sizes[slot] = sums.totals[slot, SIZE]

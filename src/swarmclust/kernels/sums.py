@@ -15,7 +15,7 @@ from swarmclust.kernels.distances import squared_gap
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, full_strip, load_ragged, load_strip, store, total
 
-SSE, DISTANCE = 0, 1
+SSE, DISTANCE, FUZZY = range(3)
 
 # Columns of `Sums.totals`. Those before NEAR add across blocks of rows.
 SIZE, MASS, COST, SQUARES, NEAR, NEAR_WEIGHT = range(6)

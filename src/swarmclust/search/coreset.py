@@ -4,7 +4,7 @@ import numpy as np
 
 from swarmclust.backends.base import Backend, Block
 from swarmclust.kernels.arrays import Array, frozen
-from swarmclust.kernels.exact import Targets, aim_at, assign
+from swarmclust.kernels.exact import Targets, aim_at
 from swarmclust.kernels.sums import COST, SIZE
 from swarmclust.objectives import Objective
 
@@ -13,7 +13,7 @@ def _draw(
     block: Block, objective: Objective, pilot: Targets, rate: float, seed: int
 ) -> tuple[Array, Array]:
     """Draw the block's share of rows: half by weight, and half by cost and by rarity of cluster."""
-    sums, labels, costs = assign(objective.code, block.X, block.weights, pilot)
+    sums, labels, costs = objective.assign(block.X, block.weights, pilot)
     sizes, cost = sums.totals[:, SIZE], sums.totals[:, COST].sum()
     if not sizes.any():
         return block.X[:0], block.weights[:0]

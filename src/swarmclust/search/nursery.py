@@ -33,7 +33,9 @@ def spread(
 ) -> tuple[Array, float]:
     """Return k spread-out points, some repeated if need be, and their cost on the points."""
     points, d = landscape.points, landscape.points.rows.shape[1]
-    child, _, scratch = empty_workspace(points, k, sweeps=False, moves=False)
+    child, _, scratch = empty_workspace(
+        points, k, sweeps=False, moves=False, fuzziness=objective.fuzziness
+    )
     scratch.random[0] = seed
     (cost,) = workers.map(
         lambda _: scatter(objective.code, points, child, scratch, k, workers.stop),
@@ -70,7 +72,13 @@ class Nursery:
         except queue.Empty:
             moves, sweeps = self.plan.moves > 0, self.objective is SSE
             slots = 2 * self.k + 2 if moves else self.k
-            space = empty_workspace(self.landscape.points, slots, sweeps=sweeps, moves=moves)
+            space = empty_workspace(
+                self.landscape.points,
+                slots,
+                sweeps=sweeps,
+                moves=moves,
+                fuzziness=self.objective.fuzziness,
+            )
         space.scratch.random[0] = seed
         yield space
         self._idle.put(space)
@@ -116,6 +124,6 @@ class Nursery:
             self.deadline,
         )
         costs, passes = zip(*results, strict=True)
-        within = self.landscape.within if self.objective.power == 2 else 0.0
+        within = self.landscape.within if self.objective is SSE else 0.0
         cost = (np.array(costs) + within) * self.landscape.cost_unit(self.objective)
         return Swarm(centers.reshape(n, -1), cost), sum(passes)

@@ -1,5 +1,6 @@
 """The start of every fit: check the rows, and reduce them to points that are quick to search."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -7,8 +8,7 @@ import numpy as np
 
 from swarmclust.backends.base import Backend
 from swarmclust.kernels.arrays import Array, frozen
-from swarmclust.kernels.exact import aim_at, assign
-from swarmclust.objectives import SSE, Objective
+from swarmclust.objectives import DISTANCE, SSE, Objective
 from swarmclust.search.coreset import draw_coreset
 from swarmclust.search.effort import Effort
 from swarmclust.search.landscape import Landscape, distinct_rows, lay_out, pooled
@@ -19,6 +19,7 @@ SMALLEST_SPAN = 1e-140  # squared distances must not underflow in float64
 # float32 rounds a coordinate by 6e-8 of its size. With squares this many times the cost, rounding
 # moves a point by a thousandth of its distance to a centre, so the search turns to float64.
 _FLOAT32_RANGE = 3e8
+_FLOAT32_EXPONENT = 60  # a fuzzy weight can be as small as k ** -m
 _PILOT_CENTERS = 32
 _PILOT_ROWS = 2048
 _TIMED_ROWS = 1024
@@ -58,10 +59,10 @@ class Survey:
     def pass_seconds(self) -> float:
         """Time an exact pass on a few points, and scale that to all rows."""
         rows = frozen(self.landscape.to_data(self.landscape.points.rows[:_TIMED_ROWS]))
-        weights, targets = frozen(np.ones(len(rows))), aim_at(self.rough_centers)
-        assign(SSE.code, rows[:1], weights[:1], targets)  # may load the kernel
+        weights, targets = frozen(np.ones(len(rows))), self.objective.aim_at(self.rough_centers)
+        self.objective.assign(rows[:1], weights[:1], targets)  # may load the kernel
         began = time.perf_counter()
-        assign(self.objective.code, rows, weights, targets)
+        self.objective.assign(rows, weights, targets)
         share = len(rows) / self.backend.n_rows * self.backend.workers.n_threads
         self.pass_seconds_known = (time.perf_counter() - began) / min(share, 1.0)
         return self.pass_seconds_known
@@ -87,7 +88,8 @@ def _survey_rows(
 ) -> Survey:
     workers = backend.workers
     order = distinct_rows(X, weights, workers)
-    for wide in (False, True):
+    tiny_powers = (objective.fuzziness or 1) * math.log2(2 * k + 2) > _FLOAT32_EXPONENT
+    for wide in (tiny_powers, True):
         landscape = lay_out(X, weights, order, limits, workers, wide=wide)
         if len(order) <= k:
             rows = X[order].astype(np.float64)
@@ -116,7 +118,9 @@ def survey(
     rows, _ = backend.take(np.sort(rng.integers(backend.n_rows, size=_PILOT_ROWS)))
     count = min(k, _PILOT_CENTERS)
     pilot = _survey_rows(backend, objective, count, rows, np.ones(len(rows)), limits, seed)
-    coreset = draw_coreset(backend, objective, pilot.rough_centers, size, seed)
+    coreset = draw_coreset(
+        backend, DISTANCE if objective.power == 1 else SSE, pilot.rough_centers, size, seed
+    )
     ground = _survey_rows(backend, objective, k, *coreset, limits, seed)
     ground.is_whole = False
     return ground

@@ -1,0 +1,114 @@
+"""Fuzzy c-means by swarm search."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any
+
+from sklearn.exceptions import ConvergenceWarning
+
+from swarmclust.backends.base import Backend
+from swarmclust.backends.memory import thinned
+from swarmclust.estimators import checks
+from swarmclust.estimators.centers import CenterSearch
+from swarmclust.kernels.arrays import Array
+from swarmclust.objectives import Objective, fuzzy
+from swarmclust.search.fuzziness import LADDER, choose_fuzziness, have_merged, sample_size
+from swarmclust.search.settings import Settings, Solution
+
+_EXPONENT_RANGE = 500  # Jm shrinks like k ** (1 - m), which float64 must hold with room to spare
+
+
+class SwarmFuzzyCMeans(CenterSearch):
+    """Fuzzy c-means that neither stalls on its start nor lets its centres collapse.
+
+    Parameters:
+        n_clusters: The number of clusters, or ``"auto"``.
+        fuzziness: The exponent m, above 1. ``"auto"`` is 2, lowered only where centres would merge.
+            A number is obeyed, with a warning if they do.
+        effort: As in `SwarmKMeans`, like all the parameters after it.
+
+    Attributes:
+        membership_: Array of shape (n_samples, n_clusters_) whose rows sum to 1.
+        labels_: Each row's largest membership.
+        fuzziness_: The exponent used.
+        cost_: Jm, the sum of squared distances weighted by the memberships' m-th powers. The other
+            attributes are those of `SwarmKMeans`.
+
+    Example:
+        >>> model = SwarmFuzzyCMeans(2).fit([[0], [0], [10], [10]])
+        >>> model.predict_proba([[0], [5]])
+        array([[1. , 0. ],
+               [0.5, 0.5]])
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = 8,
+        *,
+        fuzziness: float | str = "auto",
+        effort: str = "balanced",
+        max_time: float | None = None,
+        max_evaluations: int | None = None,
+        max_iter: int | None = None,
+        optimizer: Any = "memetic",
+        refine: str = "each",
+        init: Any = "auto",
+        max_clusters: int = 64,
+        n_threads: int | None = None,
+        random_state: Any = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.fuzziness = fuzziness
+        self.effort = effort
+        self.max_time = max_time
+        self.max_evaluations = max_evaluations
+        self.max_iter = max_iter
+        self.optimizer = optimizer
+        self.refine = refine
+        self.init = init
+        self.max_clusters = max_clusters
+        self.n_threads = n_threads
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def _objective(self) -> Objective:
+        if isinstance(self.fuzziness, str) and self.fuzziness == "auto":
+            return fuzzy(LADDER[0])
+        return fuzzy(checks.check_above("fuzziness", self.fuzziness, 1, "'auto'"))
+
+    def _fitted_objective(self) -> Objective:
+        return fuzzy(self.fuzziness_)
+
+    def _solve(self, backend: Backend, k: int, settings: Settings) -> Solution:
+        m, is_auto = settings.objective.fuzziness or LADDER[0], self.fuzziness == "auto"
+        most = _EXPONENT_RANGE / math.log2(max(k, 2))
+        if m > most:
+            raise ValueError(
+                f"fuzziness={m:g} makes every membership's power vanish. With {k} clusters use at "
+                f"most {most:.0f}; values from 1.1 to 3 are usual."
+            )
+        sample, below = thinned(backend, sample_size(k)), math.inf
+        while True:
+            if is_auto:
+                m = below = choose_fuzziness(sample, k, settings.rng, below)
+            solution = super()._solve(backend, k, replace(settings, objective=fuzzy(m)))
+            merged = have_merged(sample, solution.best.centers)
+            if not (merged and is_auto and m > LADDER[-1] and not settings.has_budget):
+                break
+        if merged:
+            warnings.warn(
+                f"Some centres have merged at fuzziness={m:g}, so their clusters are one. "
+                "Use a lower fuzziness, which 'auto' finds, or fewer clusters.",
+                ConvergenceWarning,
+                stacklevel=3,
+            )
+        self.fuzziness_ = m
+        self.membership_ = backend.memberships(solution.best.centers, m)
+        return solution
+
+    def predict_proba(self, X: Any) -> Array:
+        """Return each row's membership of each cluster, of shape (n_samples, n_clusters_)."""
+        with self._backend(X) as backend:
+            return backend.memberships(self.cluster_centers_, self.fuzziness_)

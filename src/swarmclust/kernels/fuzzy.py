@@ -1,0 +1,180 @@
+"""Fuzzy c-means on tiles, with no rows-by-clusters array.
+
+With d the squared distances of a row, let ``r = min(d) / d``, ``t = r ** (1 / (m - 1))`` and
+``S = sum(t)``. Then the memberships are ``t / S``, their m-th powers ``t * r * S ** -m``, and the
+row's cost ``min(d) * S ** (1 - m)``. As r is at most 1, nothing overflows at any m or scale.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from swarmclust.kernels.arrays import Array, aligned
+from swarmclust.kernels.distances import fill_distances, nearest_two, transpose_rows
+from swarmclust.kernels.exact import Targets
+from swarmclust.kernels.jit import inlined, kernel, routine
+from swarmclust.kernels.lanes import TILE, full, load, store, total, where
+from swarmclust.kernels.powers import power
+from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums
+
+GROUP = 8  # tiles that are added up in registers before their lanes are
+
+
+class Fuzzy(NamedTuple):
+    """The exponent m, and room for a group of tiles' weights towards K centres."""
+
+    m: float
+    pulls: Array  # (K, GROUP * 32)
+
+
+def empty_fuzzy(m: float, n_slots: int, dtype: DTypeLike) -> Fuzzy:
+    """Allocate for `n_slots` centres."""
+    return Fuzzy(float(m), aligned((n_slots, GROUP * TILE), dtype))
+
+
+@inlined
+def share_out(fuzzy: Fuzzy, g: int, distances: Array, count: int, nearest: Any) -> Any:
+    """Turn `distances` into t, put ``t * r`` at place `g` of the group, and return S."""
+    whole = full(distances, 0.0)
+    for q in range(count):
+        distance = load(distances, q, 0)
+        share = ratio = where(distance > nearest, nearest / distance, 1.0)
+        if fuzzy.m != 2:
+            share = power(ratio, 1 / (fuzzy.m - 1))
+        store(distances, q, 0, share)
+        store(fuzzy.pulls, q, g * TILE, share * ratio)
+        whole = whole + share
+    return whole
+
+
+@inlined
+def lessening(m: float, whole: Any) -> Any:
+    """Return ``S ** (1 - m)``: a row's cost over its nearest squared distance."""
+    return 1.0 / whole if m == 2 else power(whole, 1 - m)
+
+
+@routine
+def add_group(
+    fuzzy: Fuzzy,
+    tiles: Array,
+    weights: Array,
+    first: int,
+    centers: Array,
+    listed: Array,
+    count: int,
+    distances: Array,
+    sums: Sums,
+    labels: Array,
+    costs: Array,
+) -> None:
+    """Add the group of tiles from `first` to `sums`, and note its rows' labels and costs."""
+    d, size = len(tiles) // len(weights), min(GROUP, len(weights) - first)
+    cost = squares = full(tiles, 0.0)
+    for g in range(size):
+        fill_distances(tiles, first + g, d, centers, listed, count, distances)
+        label, nearest, _ = nearest_two(distances, listed, count)
+        whole, weight = share_out(fuzzy, g, distances, count, nearest), load(weights, first + g, 0)
+        share = lessening(fuzzy.m, whole)
+        store(labels, first + g, 0, label)
+        store(costs, first + g, 0, nearest * share)
+        cost, squares = cost + weight * nearest * share, squares + weight * nearest
+        factor = weight * share / whole
+        for q in range(count):
+            store(fuzzy.pulls, q, g * TILE, load(fuzzy.pulls, q, g * TILE) * factor)
+    sums.totals[listed[0], COST] += total(cost)
+    sums.totals[listed[0], SQUARES] += total(squares)
+    for q in range(count):
+        c, mass = np.uint32(listed[q]), full(tiles, 0.0)
+        for g in range(size):
+            mass = mass + load(fuzzy.pulls, q, g * TILE)
+        sums.totals[c, SIZE] = sums.totals[c, MASS] = sums.totals[c, MASS] + total(mass)
+        for j in range(0, d, 2):
+            other = min(j + 1, d - 1)
+            pull = other_pull = full(tiles, 0.0)
+            for g in range(size):
+                weight, line = load(fuzzy.pulls, q, g * TILE), (first + g) * d
+                pull = pull + weight * (load(tiles, line + j, 0) - centers[c, j])
+                other_pull = other_pull + weight * (
+                    load(tiles, line + other, 0) - centers[c, other]
+                )
+            sums.pull[c, j] += total(pull)
+            if other > j:
+                sums.pull[c, other] += total(other_pull)
+
+
+@kernel
+def _assign(
+    fuzzy: Fuzzy,
+    X: Array,
+    weights: Array,
+    targets: Targets,
+    tiles: Array,
+    lines: Array,
+    distances: Array,
+    sums: Sums,
+    labels: Array,
+    costs: Array,
+) -> None:
+    (n, d), k = X.shape, len(targets.means)
+    tile_weights, tile_labels, tile_costs = lines[0], lines[1], lines[2]
+    clear(sums)
+    for start in range(0, n, GROUP * TILE):
+        for g in range(GROUP):
+            transpose_rows(X, start + g * TILE, targets.origin, 1.0, tiles[g * d : g * d + d])
+        for q in range(GROUP * TILE):
+            tile_weights[q >> 5, q & 31] = weights[start + q] if start + q < n else 0.0
+        centers, listed = targets.centers, targets.listed
+        add_group(
+            fuzzy,
+            tiles,
+            tile_weights,
+            np.int64(0),
+            centers,
+            listed,
+            k,
+            distances,
+            sums,
+            tile_labels,
+            tile_costs,
+        )
+        for q in range(min(GROUP * TILE, n - start)):
+            labels[start + q], costs[start + q] = (
+                tile_labels[q >> 5, q & 31],
+                tile_costs[q >> 5, q & 31],
+            )
+
+
+def assign_softly(
+    m: float, X: Array, weights: Array, targets: Targets
+) -> tuple[Sums, Array, Array]:
+    """Return the sums, each row's nearest centre and its unweighted cost, for float64 `targets`."""
+    (n, d), k = X.shape, len(targets.means)
+    tiles, lines = aligned((GROUP * d, TILE), np.float64), aligned((3, GROUP, TILE), np.float64)
+    results = empty_sums(k, d), np.empty(n, np.int32), np.empty(n)
+    fuzzy, distances = empty_fuzzy(m, k, np.float64), aligned((k, TILE), np.float64)
+    _assign(fuzzy, X, weights, targets, tiles, lines, distances, *results)
+    return results
+
+
+@kernel
+def _share(
+    fuzzy: Fuzzy, X: Array, targets: Targets, tile: Array, shares: Array, out: Array
+) -> None:
+    n, k = out.shape
+    for start in range(0, n, TILE):
+        transpose_rows(X, start, targets.origin, 1.0, tile)
+        fill_distances(tile, 0, X.shape[1], targets.centers, targets.listed, k, shares)
+        part = 1.0 / share_out(fuzzy, 0, shares, k, nearest_two(shares, targets.listed, k)[1])
+        for c in range(k):
+            store(shares, c, 0, load(shares, c, 0) * part)
+        for lane in range(min(TILE, n - start)):
+            for c in range(k):
+                out[np.uint64(start + lane), c] = shares[c, lane]
+
+
+def measure_memberships(m: float, X: Array, targets: Targets, out: Array) -> None:
+    """Fill `out` (rows by centres) with the memberships towards float64 `targets`."""
+    k = len(targets.means)
+    tile, shares = aligned((X.shape[1], TILE), np.float64), aligned((k, TILE), np.float64)
+    _share(empty_fuzzy(m, k, np.float64), X, targets, tile, shares, out)
