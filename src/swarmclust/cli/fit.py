@@ -43,7 +43,7 @@ def fit(
     from swarmclust.io.atomic import whole_file
     from swarmclust.io.tables import read_table
 
-    table = read_table(data)
+    table = read_table(data).cells
     if label is not None and label not in table.columns:
         raise ValueError(f"{data} has no column {label!r}. It has {', '.join(table.columns)}.")
     if out is not None and out.exists() and out.samefile(data):

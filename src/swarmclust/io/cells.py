@@ -1,0 +1,109 @@
+"""A table as its file had it."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """What a user can settle about a file. None means that it is worked out."""
+
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    decimal: str | None = None
+    header_row: int | None = None  # counted from 1; 0 for no header
+
+
+@dataclass
+class Table:
+    """The data rows of a file.
+
+    Attributes:
+        source: The file's name, for messages.
+        cells: Text for CSV files and workbooks, else the file's own types. Names are unique.
+        header: The column names as they were written.
+        rows: Each row's number as a spreadsheet would show it.
+        notes: What was skipped, as sentences.
+        separator: Between the fields of a text file.
+        untyped: Whether the file had only text, so that a number in a cell is just its spelling.
+        native: For a workbook, each row's cells with their own types.
+    """
+
+    source: str
+    cells: pl.DataFrame
+    header: list[str]
+    rows: Array
+    notes: list[str] = field(default_factory=list)
+    separator: str | None = None
+    untyped: bool = False
+    native: list[list[Any]] | None = None
+
+    @classmethod
+    def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Table":
+        """Return the table of a frame that has its own names and types."""
+        return cls(source, cells, cells.columns, np.arange(cells.height) + first_row)
+
+    def keep(self, kept: Array) -> None:
+        """Keep only the rows at these positions."""
+        self.cells, self.rows = self.cells[kept], self.rows[kept]
+        if self.native is not None:
+            self.native = [self.native[position] for position in kept]
+
+    def where(self, positions: Array) -> str:
+        """Return the rows at `positions` in words, such as ``rows 5 and 273``."""
+        shown = [str(row) for row in self.rows[positions[:5]]]
+        return f"row{'s' * (len(positions) > 1)} {listed(shown, len(positions))}"
+
+
+def listed(items: Sequence[str], total: int | None = None, most: int = 12) -> str:
+    """Return the first few of `total` items as a phrase."""
+    shown = list(items[:most])
+    if more := (total or len(items)) - len(shown):
+        shown.append(f"{more:,} more")
+    return " and ".join(filter(None, [", ".join(shown[:-1]), *shown[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    """Return a count with its noun, such as ``1 row`` or ``1,200 rows``."""
+    return f"{count:,} {noun}{'s' * (count != 1)}"
+
+
+def unique_names(header: Iterable[str]) -> list[str]:
+    """Return trimmed names, with blank ones filled in and repeated ones numbered."""
+    wanted = [name.strip() or f"column_{place}" for place, name in enumerate(header, 1)]
+    taken, names = set(wanted), dict[str, None]()
+    for name in wanted:
+        fresh, number = name, 1
+        while fresh in names or (number > 1 and fresh in taken):
+            number += 1
+            fresh = f"{name}_{number}"
+        names[fresh] = None
+    return list(names)
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", name).casefold())
+
+
+def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> list[str]:
+    """Return the columns meant by `wanted`, whatever their letter case and spacing."""
+    exact, loose = set(names), dict[str, list[str]]()
+    for name in names:
+        loose.setdefault(_key(name), []).append(name)
+    matches = {name: [name] if name in exact else loose.get(_key(name), []) for name in wanted}
+    if absent := [repr(name) for name, found in matches.items() if not found]:
+        raise ValueError(f"{source} has no column {listed(absent)}. It has {listed(names)}.")
+    for name, found in matches.items():
+        if len(found) > 1:
+            raise ValueError(f"In {source}, {name!r} could be {listed(found)}. Spell it exactly.")
+    return [found[0] for found in matches.values()]

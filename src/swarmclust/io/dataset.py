@@ -1,0 +1,148 @@
+"""From a file to the rows that are clustered."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from swarmclust.io.cells import Array, ReadOptions, Table, counted, listed
+from swarmclust.io.columns import Facts, choose_columns
+from swarmclust.io.encoding import Columns, as_categories, check_categories
+from swarmclust.io.numbers import Numbers, read_numbers
+from swarmclust.io.scaling import Scaler
+from swarmclust.io.tables import read_table
+
+
+@dataclass
+class Dataset:
+    """A table, ready to cluster.
+
+    Attributes:
+        table: The cells as they were.
+        encoder: Turns the used columns into `values`.
+        scaler: Turns `values` into `X`.
+        values: Every row in the original units, with NaN for gaps.
+        complete: Which rows have no gap.
+        X: The complete rows, scaled.
+        label: The column of known classes, if there is one.
+        left_out: Why each other column is not used.
+        notes: What a user should know of the reading, as sentences.
+    """
+
+    table: Table
+    encoder: Columns
+    scaler: Scaler
+    values: Array
+    complete: Array
+    X: Array
+    label: str | None
+    left_out: dict[str, str]
+    notes: list[str]
+
+    @property
+    def columns(self) -> list[str]:
+        """The columns used."""
+        return list(self.encoder.names)
+
+    @property
+    def classes(self) -> Array | None:
+        """Every row's known class as a number from 0, or -1 for a gap."""
+        return None if self.label is None else class_codes(self.table.cells[self.label])
+
+    @property
+    def y(self) -> Array | None:
+        """The known classes of the rows of `X`."""
+        classes = self.classes
+        return None if classes is None else classes[self.complete]
+
+
+def class_codes(column: pl.Series) -> Array:
+    """Number a column's values from 0, with -1 for a gap."""
+    return as_categories(column).rank("dense").cast(pl.Int64).fill_null(0).to_numpy() - 1
+
+
+def table_numbers(
+    table: Table, decimal: str | None, likely: str | None = None
+) -> dict[str, Numbers]:
+    """Read a table's cells as numbers. Where commas separate fields, points mark decimals."""
+    if decimal not in (None, ".", ","):
+        raise ValueError(f"--decimal must be . or , and not {decimal!r}.")
+    likely = likely or (None if table.separator in (";", "\t", "|") else ".")
+    numbers = read_numbers(table.cells, decimal, likely=likely)
+    if table.native is not None and (
+        decimal == "," or any(n.decimal == "," for n in numbers.values())
+    ):
+        # A workbook's true numbers have no decimal mark to mistake.
+        for name, cells in zip(numbers, zip(*table.native, strict=True), strict=True):
+            exact = np.array([c if type(c) in (int, float) else np.nan for c in cells], float)
+            read, typed = numbers[name], np.flatnonzero(~np.isnan(exact))
+            values = np.where(np.isnan(exact), read.values, exact)
+            words, doubtful = np.setdiff1d(read.words, typed), np.setdiff1d(read.doubtful, typed)
+            numbers[name] = Numbers(values, words, doubtful, read.decimal)
+    return numbers
+
+
+def gap_notes(table: Table, encoder: Columns, values: Array) -> list[str]:
+    """Say which columns have gaps, and in which rows."""
+    gaps, names = np.isnan(values), encoder.get_feature_names_out()
+    one_hot = set(encoder.one_hot_positions())
+    places = {
+        (names[j].partition("=")[0] if j in one_hot else names[j]): j
+        for j in np.flatnonzero(gaps.any(axis=0))
+    }
+    worst = sorted(places, key=lambda name: -gaps[:, places[name]].sum())[:6]
+    where = [f"{name} ({table.where(np.flatnonzero(gaps[:, places[name]]))})" for name in worst]
+    return [f"Missing values in {listed(where, len(places))}."] * bool(places)
+
+
+def load_dataset(
+    source: str | Path,
+    *,
+    label: str | None = None,
+    scale: str = "standard",
+    columns: Sequence[str] = (),
+    exclude: Sequence[str] = (),
+    options: ReadOptions | None = None,
+) -> Dataset:
+    """Read a table, choose its columns and scale its complete rows.
+
+    Parameters:
+        source: A file, a folder of Parquet files, ``-`` or ``demo:NAME``.
+        label: A column of known classes. By default, one called ``label`` or ``class``.
+        scale: A kind of `Scaler`.
+        columns: Names, or comma-separated lists of them, to use in place of the usual rules.
+        exclude: Names to leave out as well.
+        options: What the user has settled about the file.
+    """
+    table = read_table(source, options)
+    numbers = table_numbers(table, options and options.decimal)
+    facts = {column.name: Facts.of(column, numbers[column.name]) for column in table.cells}
+    used, label, left_out = choose_columns(table.source, facts, columns, exclude, label)
+    categories = {
+        name: check_categories(
+            name, as_categories(table.cells[name]).drop_nulls().unique().to_list()
+        )
+        for name in used
+        if facts[name].numbers <= facts[name].words
+    }
+    commas = any(numbers[name].decimal == "," for name in used)
+    encoder = Columns(used, categories, "," if commas else ".")
+    values, problems = encoder.encode(table, numbers)
+    complete = ~np.isnan(values).any(axis=1)
+    notes = [*table.notes, *["Read commas as decimal marks."] * commas, *problems]
+    for name, why in left_out.items():
+        if why == "numbers mixed with text":
+            where = table.where(numbers[name].words)
+            notes.append(f"Column {name!r} has text in {where}; --columns uses its numbers.")
+    gaps = [] if complete.all() else gap_notes(table, encoder, values)
+    if not complete.any():
+        raise ValueError(
+            f"None of the {counted(len(values), 'row')} of {table.source} is complete. {gaps[0]} "
+            "Leave the emptiest columns out with --exclude."
+        )
+    rows = values[complete] if gaps else values
+    scaler = Scaler(scale, encoder.one_hot_positions()).fit(rows)
+    X = scaler.transform(rows)
+    return Dataset(table, encoder, scaler, values, complete, X, label, left_out, notes + gaps)

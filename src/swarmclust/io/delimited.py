@@ -1,0 +1,163 @@
+"""Reading CSV, TSV and other delimited text."""
+
+import csv
+import gzip
+import io
+import re
+import zlib
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+import polars as pl
+
+from swarmclust.io.cells import ReadOptions, Table, unique_names
+from swarmclust.io.layout import HEAD_ROWS, find_layout, trim
+from swarmclust.io.limits import check_unpacked, most_unpacked
+
+# In order of precedence: commas also turn up inside the fields of the other kinds.
+_SEPARATORS = "\t;|,"
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
+_LONGEST_CELL = 2**31 - 1
+
+
+def _unzip(source: str, packed: bytes) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(packed)) as file:
+            chunks, size = [], 0
+            while size <= most_unpacked(len(packed)) and (chunk := file.read(2**24)):
+                chunks.append(chunk)
+                size += len(chunk)
+    except (OSError, EOFError, zlib.error) as error:
+        raise ValueError(f"{source} is damaged ({error}). Get a fresh copy.") from None
+    check_unpacked(source, len(packed), size, "Unpack it first.")
+    return b"".join(chunks)
+
+
+def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
+    remedy = "Pass --encoding with the file's own, such as cp1252, utf-16 or gbk."
+    try:
+        text = raw.decode(encoding or "utf-8")
+    except LookupError:
+        raise ValueError(f"There is no encoding {encoding!r}. {remedy}") from None
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise ValueError(
+            f"{source}, line {line}: this is not {encoding or 'UTF-8'} text. {remedy}"
+        ) from None
+    return text.removeprefix("\ufeff").encode()
+
+
+def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[list[str]]:
+    csv.field_size_limit(_LONGEST_CELL)
+    lines = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+
+
+def _find_separator(source: str, data: bytes) -> str:
+    """Return the separator that splits the first rows most evenly."""
+    sample = b"".join(islice(io.BytesIO(data), HEAD_ROWS))
+    shares = {}
+    for separator in _SEPARATORS:
+        widths = [len(row) for row in _records(sample, separator) if "".join(row).strip()]
+        common = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
+        if common[0] > 1:
+            shares[separator] = common[1] / len(widths)
+    lines = [line for line in sample.splitlines() if line.strip()]
+    if not shares:
+        spaced = [re.match(rb"\s*(\S+ +)+[-+]?[0-9.]+([eE][-+]?\d+)?( |$)", x) for x in lines]
+        return " " if 2 * sum(map(bool, spaced)) > len(lines) else ","
+    best = max(shares, key=shares.__getitem__)
+    if (
+        best == ","
+        and b"," not in lines[0]
+        and all(re.fullmatch(rb"-?[\d.]+(,\d+)?", x) for x in lines[1:])
+    ):
+        raise ValueError(
+            f"{source} has one column name, but commas in its rows. If they are decimal commas, "
+            "pass --separator ';' --decimal ','. If they separate columns, pass --separator ','."
+        )
+    return best
+
+
+def _read_slowly(source: str, data: bytes, separator: str, start: int, width: int) -> pl.DataFrame:
+    """Read the loose quoting and ragged ends that Polars refuses, or name the row at fault."""
+    rows: list[list[str]] = []
+    for row in islice(_records(data, separator), start, None):
+        place = f"{source}, row {start + len(rows) + 1}"
+        if any(cell.strip() for cell in row[width:]):
+            raise ValueError(
+                f"{place} has {len(row)} cells, but the table has {width} columns. "
+                f"Put quotes around cells that contain {separator!r}, or pass --separator."
+            )
+        rows.append(row[:width] + [""] * (width - len(row)))
+    if any("\n" in cell for row in rows for cell in row):
+        _check_quotes(source, data, separator)
+    schema = {str(place): pl.String for place in range(width)}
+    return pl.DataFrame(rows, schema, orient="row").select(pl.all().replace("", None))
+
+
+def _check_quotes(source: str, data: bytes, separator: str) -> None:
+    """Refuse a quote that is never closed, which would swallow the rows after it."""
+    count = 0
+    try:
+        for _ in _records(data, separator, strict=True):
+            count += 1
+    except csv.Error:
+        raise ValueError(
+            f"{source}, row {count + 1}: a quote is opened and not closed. Close or remove it."
+        ) from None
+
+
+def _read_body(source: str, data: bytes, separator: str, start: int, width: int) -> pl.DataFrame:
+    skipped = _records(data, separator)
+    list(islice(skipped, start))
+    # Polars takes a quote for the start of a field only if a separator comes right before it.
+    if separator != " " and (b'"' not in data or f'{separator} "'.encode() not in data):
+        lines = io.BytesIO(data)
+        offset = sum(map(len, islice(lines, skipped.line_num)))  # type: ignore[attr-defined]
+        names = separator.join(map(str, range(width))).encode()
+        body = b"".join([names, b"\n", memoryview(data)[offset:]])
+        try:
+            return pl.read_csv(body, separator=separator, infer_schema=False)
+        except pl.exceptions.PolarsError:
+            pass
+    return _read_slowly(source, data, separator, start, width)
+
+
+def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
+    """Return the table in the bytes of a text file, gzipped or not."""
+    if raw.startswith(b"\x1f\x8b"):
+        raw = _unzip(source, raw)
+    data = _as_utf8(source, raw, options.encoding)
+    if data.count(b"\0", 0, 400) > min(len(data), 400) // 4:
+        raise ValueError(f"{source} is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
+    if b"\r" in data and data.count(b"\r") > data.count(b"\r\n"):
+        data = re.sub(rb'("[^"]*")|\r(?!\n)', lambda found: found[1] or b"\n", data)
+    separator = _SEPARATOR_NAMES.get(options.separator or "", options.separator)
+    if separator is None:
+        hint = re.match(rb"sep=([ -~\t])\r?\n", data)
+        separator = hint[1].decode() if hint else _find_separator(source, data)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ValueError(f"--separator must be one character, tab or space; got {separator!r}.")
+    head = list(islice(_records(data, separator), HEAD_ROWS + (options.header_row or 0)))
+    layout = find_layout(source, head, options.header_row)
+    widths = Counter(len(row) for row in head[layout.start :] if row)
+    usual = widths.most_common(1)[0][0] if widths else 0
+    header = [] if layout.header is None else head[layout.header]
+    if (
+        header
+        and widths.keys() == {len(header) + 1}
+        and all(row[-1] for row in head[layout.start :] if row)
+    ):
+        header = ["", *header]  # R leaves the column of row names out of the header
+    width = max(usual, len(header), 1)
+    cells = _read_body(source, data, separator, layout.start, width)
+    header = header + [""] * (width - len(header))
+    cells.columns = unique_names(header)
+    rows = np.arange(cells.height) + layout.start + 1
+    table = trim(Table(source, cells, header, rows, layout.notes(head), separator, untyped=True))
+    if layout.header is None:
+        table.header = table.cells.columns
+    return table

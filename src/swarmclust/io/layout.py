@@ -1,0 +1,153 @@
+"""Where the data lie among a sheet's titles, units, empty rows and totals."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import polars as pl
+
+from swarmclust.io.cells import Table, counted
+from swarmclust.io.numbers import MISSING, read_numbers
+
+HEAD_ROWS = 80
+_HEAD_COLUMNS = 100
+_NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)])?")
+_TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|合计|总计|合計|итого)\s*:?")
+
+Rows = Sequence[Sequence[str]]
+
+
+class Layout(NamedTuple):
+    """The positions of the header, if there is one, and of the first data row."""
+
+    header: int | None
+    start: int
+
+    def notes(self, head: Rows) -> list[str]:
+        """Say what was not taken for data."""
+        others = [i for i, row in enumerate(head[: self.start]) if i != self.header and any(row)]
+        notes = [f"Skipped {counted(len(others), 'title row')} above the data."] * bool(others)
+        if self.header is None:
+            notes.append("No header found, so columns are named column_1, column_2 and so on.")
+        return notes
+
+
+def _kind(cell: str) -> str:
+    """Return a blank, or g for a gap, n for a number and w for a word."""
+    cell = cell.strip().lower()
+    if cell in MISSING:
+        return "g" if cell else " "
+    return "n" if _NUMBER.fullmatch(cell) or cell.lstrip("+-") in ("inf", "infinity") else "w"
+
+
+def _numbered_header(source: str, rows: Rows, numeric: list[int], place: int) -> bool:
+    """Whether a first row of numbers names its columns, as 0, 1, 2 or a run of years does."""
+    first, *body = [[row[j].strip() for j in numeric if j < len(row)] for row in rows if any(row)]
+    if len(first) < 2 or not body or not all(cell.isdecimal() for cell in first):
+        return False
+    start, steps = int(first[0]), set(np.diff([float(cell) for cell in first]))
+    counting = steps == {1} and (start == 0 or 1900 <= start <= 2100)
+    if not (counting or (len(steps) == 1 and min(steps) > 0 and len(first) >= 6)):
+        return False
+    if all(not cell.lstrip("-").isdecimal() for row in body for cell in row):
+        return True
+    if len(first) < 3 and start == 0:
+        return False
+    raise ValueError(
+        f"{source}, row {place + 1}: {', '.join(first[:3])} could be column names or data. "
+        f"Pass --header-row {place + 1} if they are names, or --header-row 0 if they are data."
+    )
+
+
+def find_layout(source: str, head: Rows, header_row: int | None) -> Layout:
+    """Find the header among the first rows, by where words give way to numbers."""
+    filled = [i for i, row in enumerate(head) if any(cell.strip() for cell in row)]
+    if not filled:
+        raise ValueError(f"{source} is empty. Check the export that made it.")
+    if header_row is not None:
+        if not 0 <= header_row <= len(head):
+            raise ValueError(f"--header-row must be between 0 and {len(head)} for {source}.")
+        return Layout(header_row - 1 if header_row else None, header_row)
+    width = min(max(map(len, head)), _HEAD_COLUMNS)
+    kinds = {i: "".join(map(_kind, head[i][:width])).ljust(width) for i in filled}
+    body = ["".join(c) for c in zip(*(kinds[i] for i in filled[len(filled) // 2 :]), strict=True)]
+    numeric = [j for j, column in enumerate(body) if column.count("n") > column.count("w")]
+    marks = {i: "".join(kinds[i][j] for j in numeric) for i in filled}
+    variety = {i: len({cell.strip() for cell in head[i][:width]} - {""}) for i in filled}
+    if not numeric:
+        header = max(filled[:20], key=lambda i: min(variety[i], 2))
+        return Layout(header, header + 1)
+
+    def is_data(i: int) -> bool:
+        """A wide row of numbers. A narrow one may be a note, such as "Rows: 200"."""
+        wide = 2 * (width - kinds[i].count(" ")) > sum(bool(column.strip()) for column in body)
+        note = kinds[i].rstrip() == "wn" and (0 in numeric or head[i][0].rstrip().endswith(":"))
+        return (
+            "n" in marks[i] and "w" not in marks[i] and (wide or "w" not in kinds[i]) and not note
+        )
+
+    first = next((i for i in filled if is_data(i)), filled[-1] + 1)
+    named = [i for i in filled if i < first and "w" in marks[i]]
+    if not named:
+        first = min(first, filled[-1])
+        if _numbered_header(source, head[first:], numeric, first):
+            return Layout(first, first + 1)
+        # Words over the text columns alone, with nothing over the numbers.
+        titled = [i for i in filled if i < first and not marks[i].strip() and variety[i] > 1]
+        if titled:
+            return Layout(titled[-1], titled[-1] + 1)
+        return Layout(None, next(i for i in filled if marks[i].strip() and i in kinds))
+    # Numbers may be names too, but not below a row of nothing but names.
+    worded = [i for i in named if "n" not in marks[i] or i == named[0]]
+    header = max(worded, key=lambda i: (variety[i], i > 0 and i - 1 not in kinds and i))
+    if variety[header] == 1 and len(numeric) > 2 and "n" not in marks[header]:
+        return Layout(None, header + 1)  # a title, and no header
+    start = header + 1
+    units = marks.get(start, "")
+    if len(numeric) > 1 and "w" in units and "n" not in units:
+        start += 1
+    return Layout(header, start)
+
+
+def _ends_in_total(cells: pl.DataFrame) -> bool:
+    """Whether the last row is called a total, or has no name and sums the columns."""
+    last = [(cell or "").strip().lower() for cell in cells.row(-1)[:_HEAD_COLUMNS]]
+    for place, cell in enumerate(last):
+        if _TOTAL.fullmatch(cell) and (cells[:, place] == cells[-1, place]).sum() == 1:
+            return True
+    if cells.height < 5 or last[0] or "n" not in map(_kind, last):
+        return False
+    summed = [cells.columns[j] for j, cell in enumerate(last) if _kind(cell) == "n"]
+    columns = [read.values for read in read_numbers(cells[summed], likely=".").values()]
+    return all(
+        np.count_nonzero(values) > 3 and np.isclose(np.nansum(values[:-1]), values[-1], 1e-6, 0)
+        for values in columns
+    )
+
+
+def trim(table: Table) -> Table:
+    """Drop the empty rows, the nameless empty columns and a last row of totals from text cells."""
+    empty = np.arange(table.cells.height)
+    for column in table.cells:
+        if not len(empty):
+            break
+        text = column if len(empty) == len(column) else column[empty]
+        empty = empty[(text.str.strip_chars().fill_null("").is_in(["", "```", "\x1a"])).to_numpy()]
+    if len(empty):
+        table.keep(np.delete(np.arange(table.cells.height), empty))
+        if inner := int((empty < table.cells.height + np.arange(len(empty))).sum()):
+            table.notes.append(f"Skipped {counted(inner, 'empty row')}.")
+    if table.cells.height > 2 and _ends_in_total(table.cells):
+        table.notes.append(f"Skipped row {table.rows[-1]}, which holds totals.")
+        table.keep(np.arange(table.cells.height - 1))
+    kept = [
+        place
+        for place, (name, column) in enumerate(zip(table.header, table.cells, strict=True))
+        if name.strip() or (column.str.strip_chars() != "").any()
+    ]
+    if len(kept) < table.cells.width:
+        table.cells, table.header = table.cells[:, kept], [table.header[j] for j in kept]
+        if table.native is not None:
+            table.native = [[row[j] for j in kept] for row in table.native]
+    return table

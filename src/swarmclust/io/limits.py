@@ -1,0 +1,31 @@
+"""The largest inputs that are read."""
+
+import zipfile
+
+MOST_PIXELS = 150_000_000
+MOST_SHEET_CELLS = 100_000_000
+MOST_CATEGORIES = 500
+
+_ALWAYS_UNPACKED = 2**28
+_MOST_EXPANSION = 100
+
+
+def most_unpacked(packed: int) -> int:
+    """Return the bytes that `packed` compressed bytes may unpack to."""
+    return max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed)
+
+
+def check_unpacked(source: object, packed: int, unpacked: int, remedy: str) -> None:
+    """Refuse a file that unpacks to far more than real data do."""
+    if unpacked > most_unpacked(packed):
+        raise ValueError(
+            f"{source} unpacks to more than {_ALWAYS_UNPACKED >> 20} MiB and more than "
+            f"{_MOST_EXPANSION} times its size, which is the limit. {remedy}"
+        )
+
+
+def check_archive(source: object, archive: zipfile.ZipFile, remedy: str) -> None:
+    """Apply `check_unpacked` to a ZIP archive, from its directory alone."""
+    members = archive.infolist()
+    packed, unpacked = sum(m.compress_size for m in members), sum(m.file_size for m in members)
+    check_unpacked(source, packed, unpacked, remedy)

@@ -1,0 +1,157 @@
+"""Reading and writing Excel workbooks."""
+
+import datetime
+import io
+import math
+import re
+import zipfile
+import zlib
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from swarmclust.io.cells import ReadOptions, Table, find_columns, listed, unique_names
+from swarmclust.io.layout import HEAD_ROWS, find_layout, trim
+from swarmclust.io.limits import MOST_SHEET_CELLS, check_archive
+
+MOST_ROWS, MOST_COLUMNS, _LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1
+_DATE_FORMATS = {
+    datetime.date: "yyyy-mm-dd",
+    datetime.datetime: "yyyy-mm-dd hh:mm:ss",
+    datetime.time: "hh:mm:ss",
+    datetime.timedelta: "[h]:mm:ss",
+}
+
+
+def _check_size(source: str, raw: bytes) -> None:
+    """Refuse a huge workbook. A sheet is held as a full rectangle, however empty it is."""
+    with zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        check_archive(source, archive, "Save the sheet as CSV.")
+        for name in archive.namelist():
+            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
+                continue
+            with archive.open(name) as sheet:
+                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
+            if corner:
+                width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
+                if width * int(corner[2]) > MOST_SHEET_CELLS:
+                    raise ValueError(
+                        f"A sheet of {source} reaches cell {(corner[1] + corner[2]).decode()}, "
+                        f"past the limit of {MOST_SHEET_CELLS:,} cells. Delete the stray cells."
+                    )
+
+
+def _text(cell: Any) -> str:
+    if type(cell) is float:
+        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
+    return str(cell)
+
+
+def _choose_sheet(source: str, book: Any, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
+    """Return the rows of the wanted sheet, or of the first that holds a table, and a note."""
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in sheets]
+
+    def rows_of(name: str) -> list[list[Any]]:
+        sheet = book.get_sheet_by_name(name)
+        return [] if sheet.start is None else sheet.to_python(skip_empty_area=False)
+
+    if wanted is not None:
+        if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
+            return rows_of(names[int(wanted) - 1]), []
+        try:
+            (name,) = find_columns([wanted], names, source)
+        except ValueError:
+            raise ValueError(f"{source} has no sheet {wanted!r}. It has {listed(names)}.") from None
+        return rows_of(name), []
+    visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
+    for name in [*visible, *visible[:1]]:
+        rows = rows_of(name)
+        numbered = [
+            row for row in rows[:HEAD_ROWS] if any(re.match(r"-?\d", _text(c)) for c in row)
+        ]
+        if len(numbered) > 2:
+            break
+    note = f"Read sheet {name!r} of {listed(names)}; --sheet chooses another."
+    return rows, [note] * (len(names) > 1)
+
+
+def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
+    """Return the table on one sheet of a workbook."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        if raw.startswith(b"PK"):
+            _check_size(source, raw)
+        book = CalamineWorkbook.from_filelike(io.BytesIO(raw))
+        native, notes = _choose_sheet(source, book, options.sheet)
+    except (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise ValueError(
+            f"{source} is damaged, protected or not a workbook ({error}). Save it again as XLSX."
+        ) from None
+    head = [list(map(_text, row)) for row in native[: HEAD_ROWS + (options.header_row or 0)]]
+    layout = find_layout(source, head, options.header_row)
+    header = [""] * len(head[0]) if layout.header is None else head[layout.header]
+    native = native[layout.start :]
+    columns = zip(*native, strict=True) if native else [()] * len(header)
+    cells = pl.DataFrame(
+        [
+            pl.Series(name, [_text(cell) or None for cell in column], pl.String)
+            for name, column in zip(unique_names(header), columns, strict=True)
+        ]
+    )
+    rows = np.arange(cells.height) + layout.start + 1
+    table = trim(Table(source, cells, header, rows, notes + layout.notes(head), native=native))
+    if layout.header is None:
+        table.header = table.cells.columns
+    return table
+
+
+def write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """Write one sheet. Text is always text, never a formula or a link."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with TemporaryDirectory() as scratch:
+        settings = {"constant_memory": True, "remove_timezone": True, "tmpdir": scratch}
+        book = Workbook(path, settings | {"use_zip64": True})
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_row(0, None, book.add_format({"bold": True}))
+        dates = {kind: book.add_format({"num_format": f}) for kind, f in _DATE_FORMATS.items()}
+
+        def write_text(i: int, j: int, text: str) -> None:
+            if len(text) > _LONGEST_TEXT:
+                raise ValueError(
+                    f"Row {i + 1} of column {header[j]!r} is longer than an Excel cell. "
+                    "Write CSV or Parquet instead."
+                )
+            if text.startswith("<r>"):  # XlsxWriter would take it for its own markup
+                sheet.write_rich_string(i, j, text[0], text[1], text[2:])
+            else:
+                sheet.write_string(i, j, text)
+
+        for j, name in enumerate(header):
+            sheet.set_column(j, j, min(max(len(name) + 2, 11), 40))
+            write_text(0, j, name)
+        for i, row in enumerate(rows, 1):
+            for j, cell in enumerate(row):
+                kind = type(cell)
+                if (kind is float and math.isfinite(cell)) or (kind is int and abs(cell) < 1e15):
+                    sheet.write_number(i, j, cell)
+                elif kind is bool:
+                    sheet.write_boolean(i, j, cell)
+                elif kind in dates:
+                    sheet.write_datetime(i, j, cell, dates[kind])
+                elif cell is not None and cell != "":
+                    write_text(i, j, str(cell))
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None

@@ -1,0 +1,44 @@
+"""How a fit's search went."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from swarmclust.plot.style import axes, color
+
+
+def _recorded(model: Any, name: str, remedy: str) -> tuple[Any, Any]:
+    """Return the estimator, which may end a pipeline, and one of its records."""
+    estimator = model[-1] if hasattr(model, "steps") else model
+    record = getattr(estimator, name, ())
+    if not len(record):
+        raise ValueError(f"This {type(estimator).__name__} has no {name}. {remedy}")
+    return estimator, record
+
+
+def convergence(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw a fitted model's best cost so far against the evaluations spent."""
+    estimator, history = _recorded(model, "history_", "Fit a model that searches for centres.")
+    ax = axes(ax)
+    spent, cost = history["evaluations"], history["cost"]
+    end = max(estimator.n_evaluations_, spent[-1])
+    ax.step(np.r_[spent, end], np.r_[cost, cost[-1]], where="post", color=color(0))
+    ax.plot(spent, cost, "o", color=color(0), markersize=3.5)
+    ax.ticklabel_format(axis="y", useOffset=False)
+    ax.set(xlabel="Evaluations", ylabel="Best cost so far", xlim=(0, None))
+    return ax
+
+
+def k_scores(model: Any, ax: Axes | None = None) -> Axes:
+    """Draw the score of each number of clusters that ``n_clusters="auto"`` tried."""
+    estimator, scores = _recorded(model, "k_scores_", 'Fit it with n_clusters="auto".')
+    ax = axes(ax)
+    ax.plot(scores["n_clusters"], scores["score"], "o-", color=color(0), markersize=3.5)
+    chosen = estimator.n_clusters_
+    ax.axvline(chosen, color=color(1), linestyle="--", zorder=1, label=f"Chosen: {chosen}")
+    ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+    ax.set(xlabel="Number of clusters", ylabel="Score (higher is better)")
+    ax.legend(frameon=False)
+    return ax

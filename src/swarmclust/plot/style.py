@@ -1,0 +1,46 @@
+"""The look that every figure shares."""
+
+import sys
+
+from matplotlib.axes import Axes
+from matplotlib.colors import hsv_to_rgb, to_hex
+from matplotlib.figure import Figure
+
+INK, MUTED, GRID = "#1f2933", "#616e7c", "#e4e7eb"
+_PALETTE = (
+    *("#2f6fba", "#e8882b", "#2a9d74", "#d1495b", "#8462b5"),
+    *("#3fb3d4", "#c7a91f", "#d47fb4", "#8a6246", "#66737f"),
+)
+_GOLDEN_TURN = 0.381966  # each further hue falls in the widest gap left
+
+
+def color(number: int) -> str:
+    """Return the colour of a cluster or a method."""
+    if number < len(_PALETTE):
+        return _PALETTE[number]
+    hsv = number * _GOLDEN_TURN % 1, 0.5 + 0.3 * (number % 2), 0.6 + 0.14 * (number % 3)
+    return to_hex(tuple(hsv_to_rgb(hsv)))
+
+
+def plain(text: object, longest: int = 40) -> str:
+    """Return a user's text as a short label that Matplotlib will not read as mathematics."""
+    label = "".join(c for c in " ".join(str(text).split()) if c.isprintable())
+    if len(label) > longest:
+        label = label[: longest - 1] + "…"
+    return label.replace("$", r"\$")
+
+
+def axes(ax: Axes | None = None, size: tuple[float, float] = (5.6, 3.9)) -> Axes:
+    """Return `ax`, or new axes, in the house style.
+
+    New axes belong to pyplot if the program uses it, so that ``plt.show()`` and notebooks work.
+    """
+    if ax is None:
+        pyplot = sys.modules.get("matplotlib.pyplot")
+        ax = (pyplot.figure if pyplot else Figure)(figsize=size, layout="constrained").add_subplot()
+    ax.spines[["top", "right"]].set_visible(False)
+    ax.spines[["left", "bottom"]].set_color(MUTED)
+    ax.tick_params(colors=MUTED, labelsize=9)
+    ax.grid(color=GRID, linewidth=0.6)
+    ax.set_axisbelow(True)
+    return ax

@@ -1,0 +1,52 @@
+"""Filling a template, with figures inside it."""
+
+import io
+import re
+import warnings
+from pathlib import Path
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from matplotlib import rc_context
+
+from swarmclust import __version__
+from swarmclust.io.atomic import whole_file
+from swarmclust.plot.style import color
+from swarmclust.report.words import number
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("swarmclust.report"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.filters.update(number=number, color=color)
+
+
+def svg(drawing: Any) -> Markup:
+    """Return a figure, or the figure of some axes, as an element for a page.
+
+    Text stays text, so the browser's fonts cover scripts that Matplotlib's do not.
+    """
+    text = io.StringIO()
+    settings = {"svg.fonttype": "none", "svg.hashsalt": "swarmclust", "svg.image_inline": True}
+    with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
+        drawing.figure.savefig(text, format="svg", dpi=160, metadata=unsigned)
+    element = text.getvalue()[text.getvalue().index("<svg") :]
+    return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", element, count=2))
+
+
+def render(template: str, **context: Any) -> str:
+    """Return the page that a template makes."""
+    return _TEMPLATES.get_template(template).render(version=__version__, **context)
+
+
+def write_page(path: Path, template: str, **context: Any) -> None:
+    """Write the page that a template makes, whole or not at all."""
+    page = render(template, **context)
+    with whole_file(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
