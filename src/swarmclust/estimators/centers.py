@@ -27,9 +27,11 @@ from swarmclust.estimators.settings import read_settings
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sums import SQUARES
 from swarmclust.objectives import Objective
+from swarmclust.search.choosing import SCORES, choose_k
 from swarmclust.search.route import solve
 from swarmclust.search.settings import Settings, Solution
 
+MOST_CLUSTERS = 100_000
 HISTORY = np.dtype(
     [
         ("iteration", "i8"),
@@ -91,17 +93,37 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         """
         began = time.perf_counter()
         checks.check_choice("metric", getattr(self, "metric", "euclidean"), ("euclidean",))
-        k = checks.check_count("n_clusters", self.n_clusters)
+        is_auto = isinstance(self.n_clusters, str) and self.n_clusters == "auto"
+        ceiling = checks.check_count("max_clusters", self.max_clusters, 2)
+        k = ceiling if is_auto else checks.check_count("n_clusters", self.n_clusters, 1, "'auto'")
+        if k > MOST_CLUSTERS:
+            raise ValueError(
+                f"{'max' if is_auto else 'n'}_clusters={k} is above the limit, {MOST_CLUSTERS:,}. "
+                "Cluster in two levels instead."
+            )
+        if is_auto and not isinstance(self.init, str):
+            raise ValueError("init gives centres, so set n_clusters to their number, not 'auto'.")
         with self._backend(X, sample_weight, reset=True) as backend:
-            if k > backend.n_rows:
+            if k > backend.n_rows and not is_auto:
                 raise ValueError(
                     f"n_clusters={k} is more than the rows, n_samples={backend.n_rows}. "
                     "Ask for fewer clusters."
                 )
             settings = read_settings(self, self._objective(), k, backend.n_features, began)
+            scores, has_structure = np.zeros(0, SCORES), None
+            if is_auto:
+                k, scores, has_structure = choose_k(backend, ceiling, settings.rng)
             with progress_bar(bool(self.verbose)) as watch:
                 solution = self._solve(backend, k, replace(settings, watch=watch))
             self._keep(solution, backend, began)
+        self.k_scores_, self.has_structure_ = scores.view(np.recarray), has_structure
+        if is_auto and k == ceiling:
+            warnings.warn(
+                f"The best number of clusters is the ceiling, max_clusters={ceiling}. Raise it to "
+                "see whether more are better.",
+                ConvergenceWarning,
+                stacklevel=2,
+            )
         if self.n_clusters_ < k:
             warnings.warn(
                 f"n_clusters={k}, but X has only {self.n_clusters_} distinct rows, so there are "

@@ -68,9 +68,13 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
             "sklearn.decomposition.TruncatedSVD."
         )
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind == "f"
-    rows: Array = validate_data(
-        estimator, X, reset=reset, skip_check_array=plain, ensure_all_finite=False
-    )
+    if plain and not hasattr(estimator, "feature_names_in_"):
+        # scikit-learn's search for column names takes longer than a small prediction.
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == estimator.n_features_in_:
+            return X
+    rows: Array = validate_data(estimator, X, reset=reset, ensure_all_finite=False)
     return rows
 
 

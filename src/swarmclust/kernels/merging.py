@@ -5,6 +5,7 @@ import numpy as np
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch
 from swarmclust.kernels.distances import distances_to, squared_gap
+from swarmclust.kernels.fuzzy import Fuzzy
 from swarmclust.kernels.hartigan import hand_over
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
@@ -19,18 +20,22 @@ from swarmclust.kernels.lanes import (
     where,
 )
 from swarmclust.kernels.seeding import uniform
-from swarmclust.kernels.sums import DISTANCE, SSE
+from swarmclust.kernels.sums import COST, DISTANCE, SSE
+
+_MOST_FLOOR = 6.0
 
 
 @inlined
-def _find_partner(objective: int, d: int, centers: Array, scratch: Scratch, a: int) -> None:
+def _find_partner(
+    objective: int, d: int, centers: Array, scratch: Scratch, floor: float, a: int
+) -> None:
     """Record the cluster that is cheapest to merge with `a`, and the price."""
     size, handicap = scratch.per_slot[0, a], scratch.per_slot[1, a]
     scratch.per_slot[0, a], scratch.prices[a] = 0.0, np.inf
     for first in range(0, len(centers), TILE):
         sizes = load(scratch.per_slot, 0, first)
         if bits(sizes > 0.0):
-            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
+            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a) + floor
             if objective == DISTANCE:
                 gaps = root(gaps)
             prices = gaps * (sizes / (sizes + size) * size) * load(scratch.per_slot, 1, first)
@@ -50,6 +55,22 @@ def _enter(d: int, clusters: Clusters, scratch: Scratch, c: int) -> None:
         scratch.center_tiles[c // TILE * d + j, c % TILE] = clusters.centers[c, j]
 
 
+@inlined
+def _fuzzy_floor(fuzzy: Fuzzy | None, clusters: Clusters, scratch: Scratch) -> float:
+    """Return a squared distance to add to every pair's, or zero for crisp clusters.
+
+    A fuzzy centre lowers every row's cost, so even losing a twin costs about m - 1 times its share
+    of Jm. Ward's price alone would keep outliers' centres instead. How much of that loss the other
+    centres win back varies, so the amount is drawn.
+    """
+    if fuzzy is None:
+        return 0.0
+    cost = mass = 0.0
+    for c in range(len(clusters.sizes)):
+        cost, mass = cost + scratch.sums.totals[c, COST], mass + clusters.sizes[c]
+    return (fuzzy.m - 1) * cost / mass * _MOST_FLOOR * uniform(scratch.random)
+
+
 @routine
 def shrink(
     objective: int, d: int, clusters: Clusters, scratch: Scratch, k: int, noise: float, stop: Array
@@ -64,12 +85,13 @@ def shrink(
         _enter(d, clusters, scratch, c)
         scratch.per_slot[1, c] = 1 + noise * uniform(scratch.random)
         count += sizes[c] > 0
+    floor = _fuzzy_floor(scratch.fuzzy, clusters, scratch)
     while count > k and not is_raised(stop, ABORT):
         # A merge never makes a cluster cheaper to join, so an outdated price is a lower bound.
         a = 0
         for c in range(len(sizes)):
             if prices[c] == 0 and partners[c] < 0:
-                _find_partner(objective, d, clusters.centers, scratch, c)
+                _find_partner(objective, d, clusters.centers, scratch, floor, c)
             if prices[c] < prices[a]:
                 a = c
         if partners[a] < 0:

@@ -20,6 +20,7 @@ class Effort:
         reach: Points nearer than this share of the mean squared distance to a centre are pooled.
         pools_per_cluster: The fewest points that pooling may leave.
         polish_passes: The most passes over all rows, unless they are very cheap.
+        cheap_polish: The multiply-adds that may go into polishing small data to rounding error.
     """
 
     population: int
@@ -34,6 +35,7 @@ class Effort:
     reach: float
     pools_per_cluster: int
     polish_passes: int
+    cheap_polish: float
 
     def sized(self, k: int, pass_work: float, pooling: float) -> "Effort":
         """Return this effort, raised for many clusters and for passes that are cheap.
@@ -60,6 +62,7 @@ EFFORTS = {
         reach=0.35,
         pools_per_cluster=32,
         polish_passes=4,
+        cheap_polish=0,
     ),
     "balanced": Effort(
         population=4,
@@ -74,6 +77,7 @@ EFFORTS = {
         reach=0.25,
         pools_per_cluster=64,
         polish_passes=10,
+        cheap_polish=3e8,
     ),
     "thorough": Effort(
         population=16,
@@ -88,5 +92,6 @@ EFFORTS = {
         reach=0.1,
         pools_per_cluster=256,
         polish_passes=40,
+        cheap_polish=3e9,
     ),
 }

@@ -16,7 +16,7 @@ from swarmclust.search.polish import in_order, measure, polish
 from swarmclust.search.settings import Settings, Solution
 from swarmclust.search.survey import Survey, survey
 
-_CHEAP_PASSES = 3e8  # this much work in exact passes goes unnoticed
+_CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _MOST_PASSES = 300
 _ROUNDING = 1e-15
 _FINALISTS = 2
@@ -103,7 +103,10 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
             for record in run.history
         ]
 
-    cheap = min(int(_CHEAP_PASSES / pass_work(backend.n_rows, backend.n_features, k)), _MOST_PASSES)
+    cheap = min(
+        int(effort.cheap_polish / (pass_work(backend.n_rows, backend.n_features, k) + _CALL_WORK)),
+        _MOST_PASSES,
+    )
     passes = min(max(cheap, effort.polish_passes), (settings.max_evaluations or UNLIMITED) - spent)
     tolerance = _ROUNDING if cheap > 4 * effort.polish_passes else effort.tolerance / 10
     start = settings.init if isinstance(settings.init, np.ndarray) else None

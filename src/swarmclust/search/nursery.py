@@ -15,6 +15,7 @@ from swarmclust.kernels.clusters import Workspace, empty_workspace, start_from
 from swarmclust.kernels.seeding import scatter
 from swarmclust.objectives import SSE, Objective
 from swarmclust.optimizers.base import Brood, Swarm
+from swarmclust.optimizers.driver import UNLIMITED
 from swarmclust.search.landscape import Landscape
 
 _SPARE_CENTERS = 0.8  # a newcomer starts with this share of k more, and a move adds up to as many
@@ -43,6 +44,35 @@ def spread(
         pass_work(len(landscape), d, k),
     )
     return child.means[np.arange(k) % np.count_nonzero(child.sizes), :d], cost
+
+
+def descend_through(
+    landscape: Landscape, top: int, workers: Workers, rng: np.random.Generator
+) -> list[float]:
+    """Return the k-means cost on the points for each k from 2 to `top`.
+
+    Each k starts from the next higher one's centres, in two runs of about equal work.
+    """
+    points, d, middle = landscape.points, landscape.points.rows.shape[1], int(0.6 * top) + 1
+
+    def run(task: tuple[range, int]) -> list[float]:
+        ks, seed = task
+        found: list[float] = []
+        space = empty_workspace(points, 2 * top + 2, sweeps=True, moves=True)
+        space.scratch.random[0], space.scratch.passes[0] = seed, UNLIMITED
+        scatter(SSE.code, points, space.child, space.scratch, ks[0] * 3 // 2, workers.stop)
+        for k in ks:
+            plan, centers = make_plan(k, max(2, 16 // k), 3e-4), np.zeros((k, d))
+            if not found:
+                plan = plan._replace(start_passes=_NEWCOMER_PASSES)
+            found.append(breed(SSE.code, points, space, plan, centers, workers.stop))
+            start_from(space.child, centers)
+        return found[::-1]
+
+    runs = [ks for ks in (range(middle, 1, -1), range(top, middle, -1)) if ks]
+    tasks = list(zip(runs, rng.integers(2**63, size=len(runs)).tolist(), strict=True))
+    parts = workers.map(run, tasks, 3 * top * pass_work(len(landscape), d, top))
+    return [cost for part in parts for cost in part]
 
 
 class Nursery:
@@ -100,6 +130,11 @@ class Nursery:
             space.scratch.passes[0], plan = passes, self.plan
             if parents:
                 start_from(space.child, np.concatenate(parents).reshape(-1, self.d))
+            elif self.objective.fuzziness and seed % 2:
+                # Draws by cost always find outliers, which the best fuzzy centres often ignore.
+                marks = points.weights.cumsum(dtype=np.float64)
+                draws = np.random.default_rng(seed).random(self.k) * marks[-1]
+                start_from(space.child, points.rows[marks.searchsorted(draws)])
             else:
                 spare = 1 + int(_SPARE_CENTERS * self.k)
                 scatter(code, points, space.child, space.scratch, self.k + spare, stop)

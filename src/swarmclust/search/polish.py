@@ -73,7 +73,11 @@ def polish(
         seconds = (time.perf_counter() - began) / (done + 1)
         centers, fall = objective.step(current.sums, current.centers)
         settled = fall <= tolerance * current.cost
-        if fall == 0 or (settled and done) or time.perf_counter() + seconds > deadline:
+        if (
+            fall == 0
+            or (settled and (done or objective.fuzziness))
+            or time.perf_counter() + seconds > deadline
+        ):
             return
         if fall > 100 * tolerance * current.cost and 2 <= done < passes - 1:
             centers = objective.step(current.sums, current.centers, _STRIDE)[0]

@@ -52,7 +52,8 @@ class Survey:
         return pooled(
             self.landscape,
             effort.reach * typical,
-            effort.pools_per_cluster * max(len(self.rough), 32),
+            effort.pools_per_cluster
+            * max(len(self.rough), 32 if self.objective.fuzziness is None else 12),
             self.backend.workers,
         )
 
