@@ -1,0 +1,1 @@
+"""Clustering by density: neighbours, densities, peaks and their number."""

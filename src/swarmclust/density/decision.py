@@ -1,0 +1,82 @@
+"""The decision graph of Rodriguez and Laio (2014), and the clusters that it gives.
+
+Equation numbers are those of Wu, Liu and Wei, who restate the method.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.backends.workers import Workers
+from swarmclust.density.points import Points, inverted
+from swarmclust.density.tree import Neighbors, Tree
+from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.density.neighbors import EXP_RANGE, pick_denser
+
+KERNELS = ("gaussian", "count")
+LISTED = 12  # neighbours kept for each point; the few with none denser among them search the tree
+NEGLIGIBLE = 37.0  # exp(-37) is below the rounding error of 1
+
+
+class Clusters(NamedTuple):
+    """For each point its `labels`, `density` and `delta`, and for each cluster a point."""
+
+    labels: Array
+    centers: Array
+    density: Array
+    delta: Array
+
+
+def classic_density(
+    points: Points, cutoff: float, kernel: str, workers: Workers, reach: float = EXP_RANGE
+) -> Array:
+    """Return the count (1, 2) or the Gaussian sum (3) over all other rows."""
+    reach = reach if kernel == "gaussian" else 0.0
+    return points.tree.kernel_sums(points.weights, cutoff, reach, workers) + (points.weights - 1)
+
+
+def nearest_denser(
+    tree: Tree, near: Neighbors, order: Array, workers: Workers
+) -> tuple[Array, Array]:
+    """Return each point's nearest predecessor in `order`, and the distance to it (4).
+
+    The first point is its own parent, and takes its largest distance (5).
+    """
+    ranks, parents, top = inverted(order), np.empty(len(order), np.int32), order[0]
+    pick_denser(near.indices, ranks, parents)
+    parents[top] = top
+    peaks = np.flatnonzero(parents < 0)
+    parents[peaks] = tree.nearest(tree.rows[peaks], 1, workers, ranks, ranks[peaks]).indices[:, 0]
+    delta = tree.distances(tree.rows, parents)
+    delta[top] = tree.distances(tree.rows[top], order).max()
+    return parents, delta
+
+
+def follow(parents: Array, centers: Array) -> Array:
+    """Return the number of the centre at which each point's chain of parents ends."""
+    roots, numbers = parents.astype(np.intp), np.zeros(len(parents), np.int32)
+    roots[centers], numbers[centers] = centers, np.arange(len(centers))
+    while not np.array_equal(roots, higher := roots[roots]):
+        roots = higher
+    return numbers[roots]
+
+
+def _widest_drop(gamma: Array, n_rows: int) -> int:
+    """Return the k from 2 to the root of `n_rows` after which sorted `gamma` falls most (24)."""
+    head = gamma[: math.isqrt(n_rows - 1) + 2]
+    head = head[head > 0]
+    return 2 + int((head[1:-1] / head[2:]).argmax()) if len(head) > 2 else max(len(head), 1)
+
+
+def classic_clusters(
+    points: Points, near: Neighbors, density: Array, ties: Array, k: int | None, workers: Workers
+) -> Clusters:
+    """Take the `k` points of highest density times delta as centres (6). `ties` orders equals."""
+    order = ties[np.argsort(-density[ties], kind="stable")]
+    parents, delta = nearest_denser(points.tree, near, order, workers)
+    gamma = (density * delta)[order]
+    gamma[0] = gamma.max()  # as it is, but for rounding
+    best = np.argsort(-gamma, kind="stable")
+    centers = order[best[: k or _widest_drop(gamma[best], len(points.places))]]
+    return Clusters(follow(parents, centers), centers, density, delta)

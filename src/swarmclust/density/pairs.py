@@ -1,0 +1,99 @@
+"""Statistics over all pairs of rows, a block at a time. Time is quadratic, and memory is not."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from scipy import sparse
+from scipy.spatial.distance import cdist, pdist
+
+from swarmclust.density.points import Points
+from swarmclust.kernels.arrays import Array
+
+_BLOCK_PAIRS = 2**18
+_BIN_SHIFT = 47  # a positive float's top bits sort as it does: 32 bins to each power of two
+
+
+def _block_rows(X: Array) -> int:
+    return max(1, min(_BLOCK_PAIRS // len(X), 512 * _BLOCK_PAIRS // X.size))
+
+
+def _all_distances(X: Array) -> Iterator[Array]:
+    size = _block_rows(X)
+    for start in range(0, len(X), size):
+        block = X[start : start + size]
+        yield pdist(block)
+        yield cdist(block, X[start + size :]).ravel()
+
+
+def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Array:
+    """Return exact quantiles of the distances between rows, with or without the `zeros`.
+
+    One pass finds the bins that hold them, and a second sorts those bins alone.
+    """
+    counts = np.zeros(1 << 63 - _BIN_SHIFT, np.int64)
+    for distances in _all_distances(X):
+        counts += np.bincount(distances.view(np.int64) >> _BIN_SHIFT, minlength=len(counts))
+    counts[0] *= zeros
+    if not counts.any():
+        return np.zeros(len(shares))
+    positions = np.multiply(shares, counts.sum() - 1)
+    ranks = np.array([np.floor(positions), np.ceil(positions)])
+    bins = counts.cumsum().searchsorted(ranks, side="right")
+    wanted = np.isin(np.arange(len(counts)), bins)
+    tallies = [
+        np.unique(distances[wanted[distances.view(np.int64) >> _BIN_SHIFT]], return_counts=True)
+        for distances in _all_distances(X)
+    ]
+    values, repeats = map(np.concatenate, zip(*tallies, strict=True))
+    order, skipped = values.argsort(), (counts * ~wanted).cumsum()[bins]
+    low, high = values[order[repeats[order].cumsum().searchsorted(ranks - skipped, side="right")]]
+    return low + (high - low) * (positions - ranks[0])
+
+
+class Silhouettes:
+    """Mean silhouettes of a series of labellings, each scored once.
+
+    It keeps the sum of distances from each cluster to each point, and corrects those sums only for
+    the points that changed cluster since the last labelling.
+    """
+
+    def __init__(self, points: Points) -> None:
+        self._rows, self._weights = points.tree.rows, points.weights
+        self._labels = np.zeros(len(self._rows), np.intp)  # 0 stands for no cluster yet
+        self._sums = np.zeros((1, len(self._rows)))
+        self.scores: dict[bytes, float] = {}
+
+    def __call__(self, labels: Array) -> float:
+        """Return the mean silhouette (15) over all rows, or -1 for a single cluster."""
+        _, firsts = np.unique(labels, return_index=True)
+        key = firsts.astype(np.int32)[labels].tobytes()
+        if key not in self.scores:
+            self.scores[key] = self._score(labels, len(firsts)) if len(firsts) > 1 else -1.0
+        return self.scores[key]
+
+    def _move_to(self, labels: Array, k: int) -> None:
+        old, n_old = self._labels, len(self._sums)
+        overlap = np.bincount(old * k + labels, minlength=n_old * k).reshape(n_old, k)
+        heirs = np.append(0, overlap[1:].argmax(axis=1) + 1)
+        sums = np.zeros((k + 1, len(labels)))
+        for heir, inherited in zip(heirs, self._sums, strict=True):
+            sums[heir] += inherited
+        old, new = heirs[old], labels + 1
+        moved, size = np.flatnonzero(old != new), _block_rows(self._rows)
+        for start in range(0, len(moved), size):
+            part = moved[start : start + size]
+            touched, slots = np.unique([new[part], old[part]], return_inverse=True)
+            weights, columns = self._weights[part], np.tile(np.arange(len(part)), 2)
+            change = sparse.coo_array((np.append(weights, -weights), (slots.ravel(), columns)))
+            sums[touched] += change @ cdist(self._rows[part], self._rows)
+        self._labels, self._sums = new.astype(np.intp), sums
+
+    def _score(self, labels: Array, k: int) -> float:
+        self._move_to(labels, k)
+        sizes, own = np.bincount(labels, self._weights), (labels, np.arange(len(labels)))
+        inside = self._sums[1:][own] / np.maximum(sizes - 1, 1)[labels]
+        means = self._sums[1:] / sizes[:, None]
+        means[own] = np.inf
+        outside = means.min(axis=0)
+        widths = (outside - inside) / np.maximum(inside, outside) * (sizes > 1)[labels]
+        return float(np.average(widths, weights=self._weights))

@@ -1,0 +1,74 @@
+"""The distinct rows of the data, with their counts, in an order that the data's own does not affect."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.backends.workers import Workers
+from swarmclust.density.tree import Neighbors, Tree
+from swarmclust.kernels.arrays import Array
+
+
+class Points(NamedTuple):
+    """Distinct rows in a tree.
+
+    Attributes:
+        weights: How often each point occurs.
+        first: The first row of the data at each point.
+        places: The point of each row of the data.
+    """
+
+    tree: Tree
+    weights: Array
+    first: Array
+    places: Array
+
+    def neighbors(self, k: int, workers: Workers) -> Neighbors:
+        """Return each point itself, then up to `k` others."""
+        return self.tree.nearest(self.tree.rows, min(k + 1, len(self.weights)), workers)
+
+    def row_distances(self, near: Neighbors, k: int) -> Array:
+        """Return each point's distance to its `k` nearest other rows, repeats included."""
+        rows = np.arange(len(self.weights))
+        reached = self.weights[near.indices].cumsum(axis=1) - 1
+        places = (near.indices[rows, (reached < j).sum(axis=1)] for j in range(1, k + 1))
+        return np.array([self.tree.distances(self.tree.rows, p) for p in places]).T.reshape(-1, k)
+
+
+def _sort_rows(X: Array) -> tuple[Array, Array]:
+    """Return the lexicographic order, which shifts and scales keep, and where new rows start."""
+    order, is_new = np.arange(len(X)), np.zeros(len(X) + 1, bool)
+    is_new[[0, -1]] = True
+    tied = order.copy()
+    for j, column in enumerate(X.T):
+        values = column[order[tied]]
+        if j and ((values[1:] == values[:-1]) | is_new[tied[1:]]).all():
+            continue
+        ranking = values.argsort()
+        if j:  # sort within each run of rows that are equal so far
+            runs = is_new[tied].cumsum()[ranking]
+            ranking = ranking[np.sort(runs * len(tied) + np.arange(len(tied))) % len(tied)]
+        order[tied], values = order[tied[ranking]], values[ranking]
+        is_new[tied[1:]] |= values[1:] != values[:-1]
+        tied = np.flatnonzero(~(is_new[:-1] & is_new[1:]))
+        if not len(tied):
+            break
+    return order, is_new[:-1]
+
+
+def collect(X: Array, workers: Workers) -> Points:
+    """Merge the equal rows of a float64 matrix."""
+    order, is_new = _sort_rows(X)
+    starts = np.flatnonzero(is_new)
+    first = np.minimum.reduceat(order, starts) if len(starts) < len(X) else order
+    tree, arranged = Tree.build(X.take(first, axis=0), workers)
+    counts, places = np.diff(starts, append=len(X)), np.empty(len(X), np.int32)
+    places[order] = inverted(arranged).repeat(counts)
+    return Points(tree, counts[arranged].astype(np.float64), first[arranged], places)
+
+
+def inverted(order: Array) -> Array:
+    """Return the position of each number in a permutation."""
+    positions = np.empty_like(order)
+    positions[order] = np.arange(len(order))
+    return positions

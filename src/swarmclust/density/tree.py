@@ -1,0 +1,128 @@
+"""Exact neighbours and kernel sums, in blocks that threads share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from swarmclust.backends.workers import Workers
+from swarmclust.kernels.arrays import Array, aligned, frozen, padded
+from swarmclust.kernels.density.neighbors import Walk, find_nearest, sum_kernel
+from swarmclust.kernels.density.tree import DEPTH, enclose, grow
+from swarmclust.kernels.lanes import TILE
+
+_BLOCK = 4096
+_FEWEST_BLOCKS = 16
+_UNRANKED = frozen(np.empty(0, np.int64))
+
+# Round distances, as on a grid, would sit on the very edge between two rounded keys.
+_OFF_ROUND = 0.7548776662466927
+
+
+class Neighbors(NamedTuple):
+    """Row numbers, nearest first, and squared distances in the tree's unit to 7 digits."""
+
+    indices: Array
+    squares: Array
+
+
+def _leaf_size(d: int) -> int:
+    """Boxes rule out less in more columns, so there leaves are larger."""
+    return 16 if d <= 4 else 32 if d <= 12 else 64
+
+
+def _arranged(X: Array, leaf: int, workers: Workers) -> tuple[Array, Array]:
+    order, nodes = np.arange(len(X)), np.empty((2 * len(X), 4), np.int64)
+    if len(X) <= leaf:
+        return order, np.array([[0, len(X), 0, 0]])
+    stack = np.empty(len(X) + 1, np.int64)
+    [count] = workers.map(
+        lambda _: grow(frozen(X), order, leaf, nodes, stack, workers.stop), [0], 5e3 * X.size
+    )
+    return order, nodes[:count].copy()
+
+
+class Tree(NamedTuple):
+    """Float64 `rows` in the order of a k-d tree, its `nodes`, and their `boxes`."""
+
+    rows: Array
+    nodes: Array
+    boxes: Array
+
+    @classmethod
+    def build(cls, X: Array, workers: Workers) -> tuple["Tree", Array]:
+        """Return the tree, and the row of `X` at each of its places."""
+        order, nodes = _arranged(X, _leaf_size(X.shape[1]), workers)
+        rows, boxes = frozen(X.take(order, axis=0)), np.empty((len(nodes), 2, X.shape[1]))
+        enclose(rows, nodes, boxes)
+        return cls(rows, nodes, boxes), order
+
+    @property
+    def unit(self) -> float:
+        """The unit of squared distances. It scales with the data."""
+        return float((self.boxes[0, 1] - self.boxes[0, 0]).max() or 1.0) ** 2 * _OFF_ROUND
+
+    def _walk(self, k: int, workers: Workers) -> Walk:
+        d = self.rows.shape[1]
+        leaf = _leaf_size(d)
+        depth = int(self.nodes[:, DEPTH].max()) + 2
+        tile, squares, gaps, best, limit = (
+            aligned((count, TILE), np.float64) for count in (d, leaf, depth, k + 1, 1)
+        )
+        stack = aligned((depth,), np.int64)
+        return Walk(
+            tile, np.zeros(d), squares, np.arange(leaf), stack, gaps, best, limit, workers.stop
+        )
+
+    def _blocks(self, n: int) -> tuple[list[slice], float]:
+        """Return blocks of `n` queries, and the most work that one can be."""
+        size = min(_BLOCK, max(padded(n // _FEWEST_BLOCKS, TILE), 8 * TILE))
+        work = min(size, padded(n, TILE)) * len(self.rows) * (self.rows.shape[1] + 2.0)
+        return [slice(start, start + size) for start in range(0, n, size)], work
+
+    def nearest(
+        self,
+        queries: Array,
+        k: int,
+        workers: Workers,
+        ranks: Array = _UNRANKED,
+        limits: Array = _UNRANKED,
+    ) -> Neighbors:
+        """Return the `k` nearest rows. It is quickest when near `queries` are adjacent.
+
+        Given `ranks` for the rows and `limits` for the queries, only lower ranks count.
+        """
+        found = Neighbors(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
+        tree, unit = tuple(map(frozen, self)), self.unit
+        ranks, queries, limits = frozen(ranks), frozen(queries), frozen(limits)
+
+        def search(part: slice) -> None:
+            out = found.indices[part], found.squares[part]
+            walk = self._walk(k, workers)
+            find_nearest(*tree, unit, ranks, queries[part], limits[part], walk, *out)
+
+        workers.map(search, *self._blocks(len(queries)))
+        return found
+
+    def locate(self, X: Array, workers: Workers) -> Array:
+        """Return the nearest row to each of `X`, which may come in any order."""
+        order, _ = _arranged(X, TILE, workers)
+        places = np.empty(len(X), np.int32)
+        places[order] = self.nearest(X.take(order, axis=0), 1, workers).indices[:, 0]
+        return places
+
+    def kernel_sums(self, weights: Array, cutoff: float, reach: float, workers: Workers) -> Array:
+        """Return the weight of the other rows near each row; see `sum_kernel`."""
+        sums, tree = np.empty(len(self.rows)), tuple(map(frozen, self))
+
+        def add(part: slice) -> None:
+            walk = self._walk(0, workers)
+            sum_kernel(*tree, frozen(weights), part.start, cutoff, reach, walk, sums[part])
+
+        workers.map(add, *self._blocks(len(sums)))
+        return sums
+
+    def distances(self, rows: Array, places: Array) -> Array:
+        """Return the exact distance from each of `rows` to the tree's row at its place."""
+        gaps = self.rows.take(places, axis=0)
+        gaps -= rows
+        return np.sqrt(np.einsum("ij,ij->i", gaps, gaps))

@@ -1,0 +1,185 @@
+"""The density methods of Wu, Liu and Wei's paper: WBADPC, and the three that it is compared with.
+
+Each has the attributes of `DensityPeaks` that apply to it, and none scales the data.
+"""
+
+from typing import Any
+
+import numpy as np
+from sklearn.cluster import DBSCAN
+
+from swarmclust.backends.workers import Workers
+from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, classic_density
+from swarmclust.density.pairs import distance_quantiles
+from swarmclust.density.points import Points
+from swarmclust.density.tree import Tree
+from swarmclust.density.tuning import cutoff_scorer
+from swarmclust.estimators import checks
+from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
+from swarmclust.kernels.arrays import Array
+
+_REMEDY = "Use DensityPeaks (the method density-peaks), which takes millions of rows."
+_MOST_NEIGHBOR_PAIRS = 3e8  # scikit-learn lists them all, at 8 bytes each
+
+
+def _check_share(name: str, value: Any) -> float:
+    if checks.check_above(name, value, 0) > 1:
+        raise ValueError(f"{name} is a share, so it must be at most 1; got {value!r}.")
+    return float(value)
+
+
+class _CutoffPeaks(PeakClusterer):
+    """Density peaks at a cutoff that is chosen from all pairs of rows."""
+
+    kernel: str
+    _most_rows = 25_000
+    _remedy = f"Its time grows with the square of the rows. {_REMEDY}"
+
+    def _choose_cutoff(self, X: Array, points: Points, k: int | None, workers: Workers) -> float:
+        raise NotImplementedError
+
+    def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
+        k, kernel = self._count(points), checks.check_choice("kernel", self.kernel, KERNELS)
+        self.cutoff_ = self._choose_cutoff(X, points, k, workers)
+        density = classic_density(points, self.cutoff_, kernel, workers)
+        near, ties = points.neighbors(LISTED, workers), points.first.argsort()
+        self._keep(points, classic_clusters(points, near, density, ties, k, workers))
+
+
+class DPC(_CutoffPeaks):
+    """Density peaks as Rodriguez and Laio gave it (2014).
+
+    Parameters:
+        n_clusters: A number, or ``"auto"`` for the widest drop in sorted density times delta.
+        quantile: The share of all distances that lie below the cutoff. Where repeated rows make
+            that cutoff zero, it is the share of the non-zero distances.
+        kernel: ``"gaussian"`` or ``"count"``.
+        n_threads: None uses the usable cores.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        quantile: float = 0.02,
+        kernel: str = "gaussian",
+        n_threads: int | None = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.quantile = quantile
+        self.kernel = kernel
+        self.n_threads = n_threads
+
+    def _choose_cutoff(self, X: Array, points: Points, k: int | None, workers: Workers) -> float:
+        shares = [_check_share("quantile", self.quantile)]
+        cutoff = distance_quantiles(X, shares, zeros=True)[0]
+        return float(cutoff or distance_quantiles(X, shares, zeros=False)[0])
+
+
+class WBADPC(_CutoffPeaks):
+    """Density peaks whose cutoff an inertia-weighted bat search tunes for the best silhouette.
+
+    Parameters:
+        n_clusters: A number, or ``"auto"`` for the widest drop in sorted density times delta.
+        kernel: ``"gaussian"`` or ``"count"``.
+        optimizer: A name or an instance from `swarmclust.optimizers`.
+        max_iter: The optimiser's iterations, T in the paper.
+        n_threads: None uses the usable cores.
+        random_state: Seeds the search.
+
+    Attributes:
+        cutoff_: The best found between the 0.5% and 20% quantiles of the non-zero distances.
+        silhouette_: The mean silhouette there.
+    """
+
+    def __init__(
+        self,
+        n_clusters: int | str = "auto",
+        *,
+        kernel: str = "gaussian",
+        optimizer: Any = None,
+        max_iter: int = 30,
+        n_threads: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.kernel = kernel
+        self.optimizer = optimizer
+        self.max_iter = max_iter
+        self.n_threads = n_threads
+        self.random_state = random_state
+
+    def _choose_cutoff(self, X: Array, points: Points, k: int | None, workers: Workers) -> float:
+        raise NotImplementedError
+
+
+class KNNDPC(PeakClusterer):
+    """Density peaks on the density of Xie, Gao and Xie (2016), without their assignment stages.
+
+    Parameters:
+        n_clusters: A number, or ``"auto"`` for the widest drop in sorted density times delta.
+        n_neighbors: The density is the sum of exp(-distance) over this many nearest rows, so it
+            depends on the data's units.
+        n_threads: None uses the usable cores.
+    """
+
+    def __init__(
+        self, n_clusters: int | str = "auto", *, n_neighbors: int = 6, n_threads: int | None = None
+    ) -> None:
+        self.n_clusters = n_clusters
+        self.n_neighbors = n_neighbors
+        self.n_threads = n_threads
+
+    def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
+        k = self._count(points)
+        self.n_neighbors_ = min(checks.check_count("n_neighbors", self.n_neighbors), len(X) - 1)
+        near = points.neighbors(max(self.n_neighbors_, LISTED), workers)
+        density = np.exp(-points.row_distances(near, self.n_neighbors_)).sum(axis=1)
+        ties = points.first.argsort()
+        self._keep(points, classic_clusters(points, near, density, ties, k, workers))
+
+
+class QuantileDBSCAN(NeighborClusterer):
+    """scikit-learn's DBSCAN (Ester, Kriegel, Sander and Xu, 1996) at a radius read from the data.
+
+    Noise has the label -1. So has a new row that is farther than `eps_` from every fitted row.
+
+    Parameters:
+        min_samples: The rows, itself included, that a core row has within the radius.
+        quantile: The share of rows that the radius makes core rows.
+        n_threads: None uses the usable cores.
+
+    Attributes:
+        eps_: The radius.
+        n_clusters_: The number of clusters, noise aside.
+    """
+
+    def __init__(
+        self, *, min_samples: int = 5, quantile: float = 0.8, n_threads: int | None = None
+    ) -> None:
+        self.min_samples = min_samples
+        self.quantile = quantile
+        self.n_threads = n_threads
+
+    def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
+        least, tree = checks.check_count("min_samples", self.min_samples, 2), points.tree
+        k = min(least, len(X)) - 1
+        reaches = points.row_distances(points.neighbors(k, workers), k).max(axis=1, initial=0)
+        eps = np.quantile(reaches[points.places], _check_share("quantile", self.quantile))
+        self.eps_ = max(float(eps), np.finfo(float).tiny)
+        pairs = tree.kernel_sums(np.ones(len(reaches)), self.eps_, 0.0, workers).sum()
+        if pairs > _MOST_NEIGHBOR_PAIRS:
+            raise ValueError(
+                f"DBSCAN would list {pairs:,.0f} pairs of neighbours, and the limit is "
+                f"{_MOST_NEIGHBOR_PAIRS:,.0f}. {_REMEDY}"
+            )
+        order = points.first.argsort()  # a row on a border joins the cluster that comes first
+        rows, weights = tree.rows[order], points.weights[order]
+        model = DBSCAN(self.eps_, min_samples=least, n_jobs=workers.n_threads)
+        self.point_labels_ = np.empty(len(order), np.int32)
+        self.point_labels_[order] = model.fit_predict(rows, sample_weight=weights)
+        self.n_clusters_ = int(self.point_labels_.max()) + 1
+
+    def _label(self, tree: Tree, X: Array, workers: Workers) -> Array:
+        places = tree.locate(X, workers)
+        return np.where(tree.distances(X, places) <= self.eps_, self.point_labels_[places], -1)

@@ -1,0 +1,1 @@
+"""Kernels for neighbours, densities and peaks."""
