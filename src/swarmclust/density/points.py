@@ -1,4 +1,4 @@
-"""The distinct rows of the data, with their counts, in an order that the data's own does not affect."""
+"""The distinct rows of the data and their counts, in an order of their own."""
 
 from typing import NamedTuple
 

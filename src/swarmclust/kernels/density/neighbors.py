@@ -194,7 +194,9 @@ def sum_kernel(
             first, size = nodes[leaf, START], nodes[leaf, STOP] - nodes[leaf, START]
             d = rows.shape[1]
             fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
-            for lane in range(max(first - begin - start, 0), min(first + size - begin - start, TILE)):
+            for lane in range(
+                max(first - begin - start, 0), min(first + size - begin - start, TILE)
+            ):
                 walk.squares[begin + start + lane - first, lane] = np.inf  # a row and itself
             for q in range(size):
                 gap, weight = load(walk.squares, q, 0), weights[first + q]
