@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _MOST_PASSES = 300
 _ROUNDING = 1e-15
 _FINALISTS = 2
+_RIVALRY = 0.005  # pooling misjudges costs by less than this share
 
 
 def _budget(settings: Settings, effort: Effort, ground: Survey) -> Budget:
@@ -45,6 +47,8 @@ def _breed(settings: Settings, ground: Survey, k: int) -> tuple[Run, Array]:
     coarse = ground.pooled(effort)
     work = pass_work(len(coarse), ground.backend.n_features, k)
     effort = effort.sized(k, work / objective.ruggedness, len(ground.landscape) / len(coarse))
+    if objective.fuzziness:  # few, deep optima: more starts find more than more moves do
+        effort = replace(effort, moves=(effort.moves + 1) // 2, population=effort.population * 2 - 2)
     plan = make_plan(k, effort.moves, effort.tolerance)
     nursery = Nursery(coarse, objective, k, plan, workers)
     run = Run(nursery, _budget(settings, effort, ground), settings.rng)
@@ -61,7 +65,7 @@ def _breed(settings: Settings, ground: Survey, k: int) -> tuple[Run, Array]:
     if allowance < 1 or time.perf_counter() > run.budget.deadline + ground.pass_seconds_known:
         return run, run.best
     is_pooled = nursery.landscape is not ground.landscape
-    finalists = [(record.x,) for record in run.history[::-1][: _FINALISTS if is_pooled else 1]]
+    finalists = [(record.x,) for record in run.history[::-1][: _FINALISTS if is_pooled else 1] if record.cost <= run.best_cost * (1 + _RIVALRY)]
     plan = make_plan(k, 0, effort.tolerance / (30 if is_pooled else 3000), caution=1.0)
     if is_pooled:
         nursery.release()
@@ -108,7 +112,8 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
         _MOST_PASSES,
     )
     passes = min(max(cheap, effort.polish_passes), (settings.max_evaluations or UNLIMITED) - spent)
-    tolerance = _ROUNDING if cheap > 4 * effort.polish_passes else effort.tolerance / 10
+    rounding = _ROUNDING if objective.fuzziness is None else _ROUNDING**0.75
+    tolerance = rounding if cheap > 4 * effort.polish_passes else effort.tolerance / 10
     start = settings.init if isinstance(settings.init, np.ndarray) else None
     rival = None if start is None else measure(backend, objective, start, k)
     steps = list(polish(backend, objective, centers, k, passes, tolerance, settings.deadline))
