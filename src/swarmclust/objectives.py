@@ -22,6 +22,7 @@ class Objective:
         ruggedness: How much more search small data deserve. Medians have no single-point moves,
             so they stop in many more shallow optima.
         fuzziness: The exponent m, for the fuzzy objective alone.
+        spherical: Whether centres must have length 1.
     """
 
     name: str
@@ -29,6 +30,7 @@ class Objective:
     power: int
     ruggedness: float = 1.0
     fuzziness: float | None = None
+    spherical: bool = False
 
     def aim_at(self, centers: Array) -> Targets:
         """Prepare `centers` for `assign`. Every distance counts towards Jm, so it needs float64."""
@@ -40,6 +42,16 @@ class Objective:
             return assign(self.code, X, weights, targets)
         return assign_softly(self.fuzziness, X, weights, targets)
 
+    def admit(self, centers: Array) -> Array:
+        """Return the nearest centres that are allowed."""
+        if not self.spherical:
+            return centers
+        lengths = np.linalg.norm(centers, axis=1, keepdims=True)
+        settled = np.abs(lengths - 1) < 1e-15
+        directions = centers / np.where(settled | (lengths == 0), 1, lengths)
+        directions[:, :1] += lengths == 0  # any direction is as near as any other
+        return directions
+
     def cost(self, sums: Sums) -> float:
         """Return the cost at the centres that gave `sums`."""
         return float(sums.totals[:, layout.COST].sum())
@@ -48,10 +60,16 @@ class Objective:
         """Return centres `stride` steps on, and the fall in cost that they are sure to give."""
         means = pad_centers(centers)
         fall = step_centers(self.code, sums, stride, means)
-        return means[:, : centers.shape[1]], fall
+        moved = means[:, : centers.shape[1]]
+        if self.spherical:
+            moved = self.admit(moved)
+            step, pull = moved - centers, sums.pull[:, : centers.shape[1]]
+            fall = max(float((step * (2 * pull - sums.totals[:, [layout.MASS]] * step)).sum()), 0.0)
+        return moved, fall
 
 
 SSE = Objective("sse", layout.SSE, power=2)
+SPHERICAL = Objective("sse", layout.SSE, power=2, spherical=True)
 DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0)
 OBJECTIVES = {objective.name: objective for objective in (SSE, DISTANCE)}
 

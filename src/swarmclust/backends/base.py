@@ -9,11 +9,12 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from swarmclust.backends.workers import Workers
-from swarmclust.kernels.arrays import Array, padded
+from swarmclust.kernels.arrays import Array, frozen, padded
 from swarmclust.kernels.exact import Targets, assign, measure_distances
 from swarmclust.kernels.fuzzy import measure_memberships
 from swarmclust.kernels.lanes import STRIP
 from swarmclust.kernels.ordering import measure_extent
+from swarmclust.kernels.sphere import scale_to_unit
 from swarmclust.kernels.sums import Sums, add_sums
 from swarmclust.objectives import Objective
 
@@ -30,6 +31,28 @@ class Block(NamedTuple):
     weights: Array  # float64
     start: int  # the first row's position in the data
     labels: Array | None = None  # where a pass leaves its labels, if they are wanted
+
+
+def as_lanes_input(X: Array) -> Array:
+    """Return `X` as kernels read it: float32 stays, every other type becomes float64."""
+    return frozen(X if X.dtype == np.float32 else X.astype(np.float64, order="C", copy=False))
+
+
+def make_block(
+    X: Array, weights: Array, start: int, *, unit: bool, labels: Array | None = None
+) -> Block:
+    """Return a block of `X`; with `unit`, of its rows scaled to length 1, in float64."""
+    X = as_lanes_input(X)
+    if unit:
+        scaled = np.empty(X.shape)
+        if (row := scale_to_unit(X, scaled)) >= 0:
+            block_limits(Block(X, weights, start))
+            raise ValueError(
+                f"Row {start + row} of X is all zeros, so it has no direction. Drop it, or use "
+                "metric='euclidean'."
+            )
+        X = frozen(scaled)
+    return Block(X, frozen(weights), start, labels)
 
 
 def pass_work(n_rows: float, d: int, k: int) -> float:
@@ -83,12 +106,14 @@ class Backend(ABC):
 
     Attributes:
         workers: The threads of this process.
+        most_steps: The most passes over all rows that a polish may make.
     """
 
     n_rows: int
     n_features: int
     dtype: DTypeLike
     workers: Workers
+    most_steps = 300
     _limits: Array | None = None
 
     @abstractmethod

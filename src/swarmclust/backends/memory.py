@@ -6,7 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from swarmclust.backends.base import Backend, Block, Fill, Result, block_labels, pass_work
+from swarmclust.backends.base import (
+    Backend,
+    Block,
+    Fill,
+    Result,
+    as_lanes_input,
+    block_labels,
+    make_block,
+    pass_work,
+)
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, frozen, padded
 from swarmclust.kernels.exact import aim_at
@@ -19,18 +28,15 @@ _BLOCK_ROWS = 2**16
 _FEWEST_BLOCK_ROWS = 2**11
 
 
-def as_lanes_input(X: Array) -> Array:
-    """Return `X` as kernels read it: float32 stays, every other type becomes float64."""
-    return frozen(X if X.dtype == np.float32 else X.astype(np.float64, order="C", copy=False))
-
-
 class MemoryBackend(Backend):
     """Blocks of an array. Their size depends on its shape alone, so sums never vary with threads.
 
     A block of another type or order is converted when it is used, never the array as a whole.
     """
 
-    def __init__(self, X: Array, weights: Array | None, workers: Workers) -> None:
+    def __init__(
+        self, X: Array, weights: Array | None, workers: Workers, *, unit: bool = False
+    ) -> None:
         self.n_rows, self.n_features = X.shape
         self.workers, self.dtype = workers, np.float32 if X.dtype == np.float32 else np.float64
         most = min(max(_BLOCK_VALUES // self.n_features, _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
@@ -38,7 +44,9 @@ class MemoryBackend(Backend):
         if self.n_rows >= 16 * _FEWEST_BLOCK_ROWS:
             count = padded(count, 4)
         self._size = padded(-(-self.n_rows // count), TILE)
-        self._X = as_lanes_input(X) if count == 1 else X
+        self._X, self._unit = X, unit
+        if count == 1:
+            self._X, self._unit = make_block(X, np.empty(0), 0, unit=unit).X, False
         self._weights = weights
         self._ones = np.ones(self._size)
         self._labels = np.empty(self.n_rows, np.int32)
@@ -46,9 +54,9 @@ class MemoryBackend(Backend):
 
     def _block(self, start: int) -> Block:
         rows = slice(start, start + self._size)
-        X = as_lanes_input(self._X[rows])
+        X = self._X[rows]
         weights = self._ones[: len(X)] if self._weights is None else self._weights[rows]
-        return Block(X, frozen(weights), start, self._labels[rows])
+        return make_block(X, weights, start, unit=self._unit, labels=self._labels[rows])
 
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
         return self.workers.map(
@@ -59,11 +67,14 @@ class MemoryBackend(Backend):
 
     def gather(self) -> tuple[Array, Array]:
         weights = np.ones(self.n_rows) if self._weights is None else self._weights.copy()
-        return as_lanes_input(self._X), weights
+        if not self._unit:
+            return as_lanes_input(self._X), weights
+        parts = self.map(lambda block: block.X.astype(self.dtype, copy=False))
+        return frozen(np.concatenate(parts)), weights
 
     def take(self, positions: Array) -> tuple[Array, Array]:
         weights = np.ones(len(positions)) if self._weights is None else self._weights[positions]
-        return as_lanes_input(self._X[positions]), weights
+        return make_block(self._X[positions], weights, 0, unit=self._unit).X, weights
 
     def sums(self, objective: Objective, candidates: Sequence[Array]) -> list[Sums]:
         self._labelled = candidates[-1].copy()

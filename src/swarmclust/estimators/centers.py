@@ -2,8 +2,7 @@
 
 import time
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Any, Self
 
@@ -19,18 +18,18 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from swarmclust.backends.base import Backend
-from swarmclust.backends.memory import MemoryBackend
-from swarmclust.backends.workers import Workers
 from swarmclust.estimators import checks
 from swarmclust.estimators.progress import progress_bar
+from swarmclust.estimators.rows import open_rows
 from swarmclust.estimators.settings import read_settings
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sums import SQUARES
-from swarmclust.objectives import Objective
+from swarmclust.objectives import SPHERICAL, SSE, Objective
 from swarmclust.search.choosing import SCORES, choose_k
 from swarmclust.search.route import solve
 from swarmclust.search.settings import Settings, Solution
 
+METRICS = ("euclidean", "cosine")
 MOST_CLUSTERS = 100_000
 HISTORY = np.dtype(
     [
@@ -41,6 +40,13 @@ HISTORY = np.dtype(
         ("centers", "O"),
     ]
 )
+
+
+def on_sphere(settings: Settings) -> Settings:
+    """Return `settings` for spherical k-means, whose centres have length 1."""
+    if settings.objective is not SSE:
+        raise ValueError("metric='cosine' is spherical k-means, so it needs objective='sse'.")
+    return replace(settings, objective=SPHERICAL)
 
 
 class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMixin, BaseEstimator):
@@ -68,31 +74,24 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _solve(self, backend: Backend, k: int, settings: Settings) -> Solution:
         return solve(backend, k, settings)
 
-    @contextmanager
     def _backend(
         self, X: Any, sample_weight: Any = None, *, reset: bool = False
-    ) -> Iterator[MemoryBackend]:
-        """Check the input and hold its threads. A fit checks the values itself."""
+    ) -> AbstractContextManager[Backend]:
         if not reset:
             check_is_fitted(self, "cluster_centers_")
-        rows = checks.check_rows(self, X, reset=reset)
-        weights = checks.check_weights(sample_weight, len(rows))
-        with Workers(checks.check_optional_count("n_threads", self.n_threads)) as workers:
-            backend = MemoryBackend(rows, weights, workers)
-            if not reset:
-                backend.limits()
-            yield backend
+        metric = checks.check_choice("metric", getattr(self, "metric", "euclidean"), METRICS)
+        return open_rows(self, X, sample_weight, reset=reset, unit=metric == "cosine")
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Search for the centres.
 
         Parameters:
-            X: Array or data frame of shape (n_samples, n_features). It is used as it is, unscaled.
+            X: Array or data frame, in memory or in Dask, of shape (n_samples, n_features). It is
+                used as it is, unscaled.
             y: Ignored.
             sample_weight: A weight of zero or more for each row; a weight of 2 is the row twice.
         """
         began = time.perf_counter()
-        checks.check_choice("metric", getattr(self, "metric", "euclidean"), ("euclidean",))
         is_auto = isinstance(self.n_clusters, str) and self.n_clusters == "auto"
         ceiling = checks.check_count("max_clusters", self.max_clusters, 2)
         k = ceiling if is_auto else checks.check_count("n_clusters", self.n_clusters, 1, "'auto'")
@@ -110,6 +109,8 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
                     "Ask for fewer clusters."
                 )
             settings = read_settings(self, self._objective(), k, backend.n_features, began)
+            if getattr(self, "metric", None) == "cosine":
+                settings = on_sphere(settings)
             scores, has_structure = np.zeros(0, SCORES), None
             if is_auto:
                 k, scores, has_structure = choose_k(backend, ceiling, settings.rng)
@@ -133,7 +134,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
             )
         return self
 
-    def _keep(self, solution: Solution, backend: MemoryBackend, began: float) -> None:
+    def _keep(self, solution: Solution, backend: Backend, began: float) -> None:
         centers, sums, self.cost_ = solution.best
         self.labels_ = backend.labels(centers)
         self.cluster_centers_, self.n_clusters_ = centers, len(centers)

@@ -24,6 +24,7 @@ from swarmclust.kernels.tiles import Points
 
 _STRIDE = 1.6  # over-relaxation: any stride below 2 descends, and this one about halves the passes
 
+_LONGEST = 2000  # passes in one descent: points that differ by rounding can trade places for ever
 _SETTLING = 2  # passes after growing before the first merge
 
 
@@ -71,6 +72,7 @@ def breed(
     """
     child, parent, scratch = space
     (k, d), cost, settled = out.shape, np.inf, False
+    child.cost[0] = np.inf
     for move in range(plan.moves + 1):
         if move:
             extra = int((plan.growth + 1.0) ** uniform(scratch.random))
@@ -102,11 +104,12 @@ def breed(
                     forget_slack(child)
                     settled = True
             gain, before = before - child.cost[0], child.cost[0]
-            if not grown and (gain <= plan.tolerance * before or before - cost > plan.hope * gain):
+            goes_on = before > 0 and gain > plan.tolerance * before and done < _LONGEST
+            if not grown and (not goes_on or before - cost > plan.hope * gain):
                 break
         count = list_live(child.sizes, scratch.listed)
         if move == 0 or (child.cost[0] < cost * (1 - 1e-10) and count <= k):
-            cost = child.cost[0] if count <= k else np.inf
+            cost = max(child.cost[0], 0.0) if count <= k else np.inf
             if plan.moves:
                 copy_clusters(parent, child)
             for q in range(k):

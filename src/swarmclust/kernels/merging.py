@@ -23,6 +23,7 @@ from swarmclust.kernels.seeding import uniform
 from swarmclust.kernels.sums import COST, DISTANCE, SSE
 
 _MOST_FLOOR = 6.0
+_LIGHTEST = 1e-30  # a fuzzy size must not round to float32's zero, which marks a free slot
 
 
 @inlined
@@ -49,8 +50,9 @@ def _find_partner(
 
 @inlined
 def _enter(d: int, clusters: Clusters, scratch: Scratch, c: int) -> None:
-    scratch.per_slot[0, c], scratch.partners[c] = clusters.sizes[c], -1
-    scratch.prices[c] = 0.0 if clusters.sizes[c] > 0 else np.inf
+    live = clusters.sizes[c] > 0
+    scratch.per_slot[0, c] = max(clusters.sizes[c], _LIGHTEST) if live else 0.0
+    scratch.partners[c], scratch.prices[c] = -1, 0.0 if live else np.inf
     for j in range(d):
         scratch.center_tiles[c // TILE * d + j, c % TILE] = clusters.centers[c, j]
 

@@ -48,7 +48,9 @@ def _breed(settings: Settings, ground: Survey, k: int) -> tuple[Run, Array]:
     work = pass_work(len(coarse), ground.backend.n_features, k)
     effort = effort.sized(k, work / objective.ruggedness, len(ground.landscape) / len(coarse))
     if objective.fuzziness:  # few, deep optima: more starts find more than more moves do
-        effort = replace(effort, moves=(effort.moves + 1) // 2, population=effort.population * 2 - 2)
+        effort = replace(
+            effort, moves=(effort.moves + 1) // 2, population=effort.population * 2 - 2
+        )
     plan = make_plan(k, effort.moves, effort.tolerance)
     nursery = Nursery(coarse, objective, k, plan, workers)
     run = Run(nursery, _budget(settings, effort, ground), settings.rng)
@@ -65,7 +67,11 @@ def _breed(settings: Settings, ground: Survey, k: int) -> tuple[Run, Array]:
     if allowance < 1 or time.perf_counter() > run.budget.deadline + ground.pass_seconds_known:
         return run, run.best
     is_pooled = nursery.landscape is not ground.landscape
-    finalists = [(record.x,) for record in run.history[::-1][: _FINALISTS if is_pooled else 1] if record.cost <= run.best_cost * (1 + _RIVALRY)]
+    finalists = [
+        (record.x,)
+        for record in run.history[::-1][: _FINALISTS if is_pooled else 1]
+        if record.cost <= run.best_cost * (1 + _RIVALRY)
+    ]
     plan = make_plan(k, 0, effort.tolerance / (30 if is_pooled else 3000), caution=1.0)
     if is_pooled:
         nursery.release()
@@ -111,7 +117,11 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
         int(effort.cheap_polish / (pass_work(backend.n_rows, backend.n_features, k) + _CALL_WORK)),
         _MOST_PASSES,
     )
-    passes = min(max(cheap, effort.polish_passes), (settings.max_evaluations or UNLIMITED) - spent)
+    passes = min(
+        max(cheap, effort.polish_passes),
+        backend.most_steps,
+        (settings.max_evaluations or UNLIMITED) - spent,
+    )
     rounding = _ROUNDING if objective.fuzziness is None else _ROUNDING**0.75
     tolerance = rounding if cheap > 4 * effort.polish_passes else effort.tolerance / 10
     start = settings.init if isinstance(settings.init, np.ndarray) else None

@@ -100,7 +100,7 @@ class Nursery:
         try:
             space = self._idle.get_nowait()
         except queue.Empty:
-            moves, sweeps = self.plan.moves > 0, self.objective is SSE
+            moves, sweeps = self.plan.moves > 0, self.objective.code == SSE.code
             slots = 2 * self.k + 2 if moves else self.k
             space = empty_workspace(
                 self.landscape.points,
@@ -159,6 +159,6 @@ class Nursery:
             self.deadline,
         )
         costs, passes = zip(*results, strict=True)
-        within = self.landscape.within if self.objective is SSE else 0.0
+        within = self.landscape.within if self.objective.code == SSE.code else 0.0
         cost = (np.array(costs) + within) * self.landscape.cost_unit(self.objective)
         return Swarm(centers.reshape(n, -1), cost), sum(passes)

@@ -42,13 +42,17 @@ def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> E
 
     Fewer come back only if every row lies on one.
     """
+    reached = 0
     while True:
-        centers = in_order(centers)
+        centers = in_order(objective.admit(centers))
         (sums,) = backend.sums(objective, [centers])
         kept, cost = centers[sums.totals[:, SIZE] > 0], objective.cost(sums)
         missing = k - len(kept)
-        if len(kept) == len(centers) and (missing == 0 or cost == 0):
+        if len(kept) == len(centers) and (missing == 0 or cost == 0 or len(kept) <= reached):
             return Exact(centers, sums, cost)
+        if len(kept) <= reached:  # the rows left differ from their centres by rounding alone
+            missing = 0
+        reached = len(kept)
         parts = backend.map(_farthest, aim_at(kept), 4 * missing, k=k)
         rows, costs = map(np.concatenate, zip(*parts, strict=True))
         rows = rows[np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]]

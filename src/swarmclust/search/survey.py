@@ -89,6 +89,8 @@ def _survey_rows(
 ) -> Survey:
     workers = backend.workers
     order = distinct_rows(X, weights, workers)
+    if not len(order):
+        raise ValueError("sample_weight is zero for every row. Give some rows a positive weight.")
     tiny_powers = (objective.fuzziness or 1) * math.log2(2 * k + 2) > _FLOAT32_EXPONENT
     for wide in (tiny_powers, True):
         landscape = lay_out(X, weights, order, limits, workers, wide=wide)

@@ -1,0 +1,51 @@
+"""Real sentence embeddings: all-MiniLM-L6-v2 on the installed libraries' documentation."""
+
+import ast
+import re
+import tempfile
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+
+MODEL = "Xenova/all-MiniLM-L6-v2"  # the ONNX export of sentence-transformers/all-MiniLM-L6-v2
+_PACKAGES = ("sklearn", "scipy", "numpy", "pandas", "matplotlib", "polars", "dask", "numba")
+_DOCUMENTED = ast.Module | ast.ClassDef | ast.FunctionDef
+
+
+def sentences(count: int) -> list[str]:
+    """Return `count` distinct sentences of docstrings, shortest first."""
+    found = set()
+    for package in _PACKAGES:
+        for path in Path(find_spec(package).origin).parent.rglob("*.py"):
+            for node in ast.walk(ast.parse(path.read_bytes())) if "tests" not in path.parts else ():
+                text = isinstance(node, _DOCUMENTED) and ast.get_docstring(node)
+                found.update(
+                    re.findall(r"[A-Z][a-zA-Z ,'-]{25,120}\.", " ".join((text or "").split()))
+                )
+    return sorted(np.random.default_rng(0).permutation(sorted(found))[:count].tolist(), key=len)
+
+
+def embeddings(count: int = 20_000) -> np.ndarray:
+    """Return unit-length float32 rows of 384 columns, computed once and kept in the temp folder."""
+    kept = Path(tempfile.gettempdir()) / f"swarmclust-minilm-{count}.npy"
+    if not kept.exists():
+        from huggingface_hub import hf_hub_download
+        from onnxruntime import InferenceSession
+        from tokenizers import Tokenizer
+
+        tokenizer = Tokenizer.from_file(hf_hub_download(MODEL, "tokenizer.json"))
+        tokenizer.enable_padding()
+        session, texts, parts = (
+            InferenceSession(hf_hub_download(MODEL, "onnx/model.onnx")),
+            sentences(count),
+            [],
+        )
+        for start in range(0, len(texts), 64):
+            batch = tokenizer.encode_batch(texts[start : start + 64])
+            ids, mask = np.array([(item.ids, item.attention_mask) for item in batch]).swapaxes(0, 1)
+            feed = {"input_ids": ids, "attention_mask": mask, "token_type_ids": 0 * ids}
+            parts.append((session.run(None, feed)[0] * mask[..., None]).sum(axis=1))
+        X = np.random.default_rng(0).permutation(np.concatenate(parts))
+        np.save(kept, (X / np.linalg.norm(X, axis=1, keepdims=True)).astype(np.float32))
+    return np.load(kept)

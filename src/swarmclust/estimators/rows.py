@@ -1,0 +1,44 @@
+"""From a user's input to the back end that holds it."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import validate_data
+
+from swarmclust.backends.base import Backend
+from swarmclust.backends.memory import MemoryBackend
+from swarmclust.backends.workers import Workers
+from swarmclust.estimators import checks
+
+
+def is_lazy(X: Any) -> bool:
+    """Whether `X` is a Dask collection. Dask is not imported to find out."""
+    return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
+
+
+@contextmanager
+def open_rows(
+    estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, unit: bool = False
+) -> Iterator[Backend]:
+    """Check the input against `estimator`, or `reset` its columns, and hold its threads.
+
+    With `unit`, rows are seen at length 1. Values in memory are checked here; lazy ones are
+    checked when they are first computed.
+    """
+    with Workers(checks.check_optional_count("n_threads", estimator.n_threads)) as workers:
+        backend: Backend
+        if is_lazy(X):
+            from swarmclust.backends.dask import DaskBackend
+
+            backend = DaskBackend(X, sample_weight, workers, unit=unit)
+            blank = X._meta if hasattr(X, "columns") else np.empty((0, backend.n_features))
+            validate_data(estimator, blank, reset=reset, skip_check_array=True)
+        else:
+            rows = checks.check_rows(estimator, X, reset=reset)
+            weights = checks.check_weights(sample_weight, len(rows))
+            backend = MemoryBackend(rows, weights, workers, unit=unit)
+            backend.limits()
+        yield backend
