@@ -1,25 +1,61 @@
 """The command line. Commands import what they need when they run, so that help is instant."""
 
 import gc
+import os
+import signal
 import sys
+import warnings
+from typing import Any
 
 from cyclopts import App
 
 from swarmclust import __version__
+from swarmclust.cli.console import notice, printable
 from swarmclust.cli.fit import fit
+from swarmclust.cli.predict import predict
 
 app = App("swarmclust", help="Find better clusters, sooner.", version=__version__)
 app.command(fit)
+app.command(predict)
+
+
+def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
+    notice(f"Warning: {message}")
+
+
+def _explain(error: Exception) -> str:
+    if isinstance(error, MemoryError):
+        return (
+            "There is not enough memory. Use fewer rows or columns, or a folder of Parquet files."
+        )
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
+    return printable(str(error))
+
+
+def _run() -> int | str:
+    """Run a command. Return its exit status, or a message for bad input."""
+    try:
+        try:
+            app()
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except (ValueError, OSError, MemoryError) as error:
+        # Whatever could not be printed must not be tried again as Python exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141 if isinstance(error, BrokenPipeError) else f"Error: {_explain(error)}"
+    return 0
 
 
 def main() -> None:
-    """Run a command, turning bad input into one line on standard error."""
+    """Run a command, turning bad input and warnings into one line each on standard error."""
     gc.set_threshold(200_000)  # imports make many objects and no garbage
+    warnings.showwarning = _warn
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
-        app()
-    except (ValueError, OSError) as error:
-        sys.exit(f"Error: {error}")
-    except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(_run())
     finally:
         gc.freeze()  # nor is there any point in collecting on the way out

@@ -13,17 +13,6 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a user can settle about a file. None means that it is worked out."""
-
-    sheet: str | None = None
-    encoding: str | None = None
-    separator: str | None = None
-    decimal: str | None = None
-    header_row: int | None = None  # counted from 1; 0 for no header
-
-
 @dataclass
 class Table:
     """The data rows of a file.

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Array, ReadOptions, Table, counted, listed
+from swarmclust.io.cells import Array, Table, counted, listed
 from swarmclust.io.columns import Facts, choose_columns
 from swarmclust.io.encoding import Columns, as_categories, check_categories
 from swarmclust.io.numbers import Numbers, read_numbers
+from swarmclust.io.options import ReadOptions
 from swarmclust.io.scaling import Scaler
 from swarmclust.io.tables import read_table
 
@@ -117,7 +118,7 @@ def load_dataset(
         options: What the user has settled about the file.
     """
     table = read_table(source, options)
-    numbers = table_numbers(table, options and options.decimal)
+    numbers = table_numbers(table, options.decimal if options else None)
     facts = {column.name: Facts.of(column, numbers[column.name]) for column in table.cells}
     used, label, left_out = choose_columns(table.source, facts, columns, exclude, label)
     categories = {
@@ -130,7 +131,7 @@ def load_dataset(
     commas = any(numbers[name].decimal == "," for name in used)
     encoder = Columns(used, categories, "," if commas else ".")
     values, problems = encoder.encode(table, numbers)
-    complete = ~np.isnan(values).any(axis=1)
+    complete = np.asarray(~np.isnan(values).any(axis=1))
     notes = [*table.notes, *["Read commas as decimal marks."] * commas, *problems]
     for name, why in left_out.items():
         if why == "numbers mixed with text":

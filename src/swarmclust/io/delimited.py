@@ -8,13 +8,15 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import ReadOptions, Table, unique_names
+from swarmclust.io.cells import Table, unique_names
 from swarmclust.io.layout import HEAD_ROWS, find_layout, trim
 from swarmclust.io.limits import check_unpacked, most_unpacked
+from swarmclust.io.options import ReadOptions
 
 # In order of precedence: commas also turn up inside the fields of the other kinds.
 _SEPARATORS = "\t;|,"
@@ -111,12 +113,12 @@ def _check_quotes(source: str, data: bytes, separator: str) -> None:
 
 
 def _read_body(source: str, data: bytes, separator: str, start: int, width: int) -> pl.DataFrame:
-    skipped = _records(data, separator)
+    skipped: Any = _records(data, separator)
     list(islice(skipped, start))
     # Polars takes a quote for the start of a field only if a separator comes right before it.
     if separator != " " and (b'"' not in data or f'{separator} "'.encode() not in data):
         lines = io.BytesIO(data)
-        offset = sum(map(len, islice(lines, skipped.line_num)))  # type: ignore[attr-defined]
+        offset = sum(len(line) for line in islice(lines, skipped.line_num))
         names = separator.join(map(str, range(width))).encode()
         body = b"".join([names, b"\n", memoryview(data)[offset:]])
         try:

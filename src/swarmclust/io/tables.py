@@ -9,8 +9,9 @@ from typing import BinaryIO
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import ReadOptions, Table
+from swarmclust.io.cells import Table
 from swarmclust.io.delimited import read_delimited
+from swarmclust.io.options import ReadOptions
 from swarmclust.io.workbooks import read_workbook
 
 DEMOS = ("iris", "wine", "breast_cancer", "digits", "diabetes")

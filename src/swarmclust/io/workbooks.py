@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import ReadOptions, Table, find_columns, listed, unique_names
+from swarmclust.io.cells import Table, find_columns, listed, unique_names
 from swarmclust.io.layout import HEAD_ROWS, find_layout, trim
 from swarmclust.io.limits import MOST_SHEET_CELLS, check_archive
+from swarmclust.io.options import ReadOptions
 
 MOST_ROWS, MOST_COLUMNS, _LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1
 _DATE_FORMATS = {

@@ -61,7 +61,9 @@ def clusters(
         titles = [f"Component {j + 1} ({share:.0%} of variance)" for j, share in enumerate(shares)]
     colors = to_rgba_array([color(number) for number in range(labels.max() + 1)])[labels]
     size = float(np.clip(7000 / len(points), 3, 26))
-    ax.scatter(*points.T, s=size, c=colors, alpha=0.8, linewidths=0, rasterized=True)
+    ax.scatter(
+        points[:, 0], points[:, 1], s=size, c=colors, alpha=0.8, linewidths=0, rasterized=True
+    )
     if len(numbers) <= _MOST_NUMBERED:
         for number, (x, y) in zip(numbers, marks, strict=True):
             ring = {"boxstyle": "circle,pad=0.25", "fc": "white", "ec": color(number), "lw": 1.5}

@@ -1,0 +1,83 @@
+"""Fitting and labelling a folder of Parquet files on Dask."""
+
+from collections.abc import Sequence
+from contextlib import nullcontext
+from functools import reduce
+from pathlib import Path
+from typing import Any
+
+from swarmclust.cli.console import notice
+from swarmclust.cli.tables import fit_rows, name_columns
+from swarmclust.io.atomic import whole_file, whole_folder
+from swarmclust.io.cells import find_columns
+from swarmclust.io.folders import Folder, Piece, dask_scheduler, load_folder
+from swarmclust.io.labelled import new_columns, write_parquet
+from swarmclust.io.pipeline import TablePipeline
+from swarmclust.io.state import own_state
+from swarmclust.report.outcome import Outcome
+from swarmclust.report.profiles import Profile, text_columns
+
+
+def _label_piece(
+    piece: Piece, model: TablePipeline, names: list[str], texts: list[str], draft: Path | None
+) -> tuple[Profile, list[str]]:
+    table = piece.read(names)
+    values, problems = model[0].encode(table)
+    labels, memberships = model.assign(values)
+    if draft is not None:
+        # A worker may die in mid-write, and another then writes the same piece.
+        with whole_file(draft / piece.name) as file:
+            write_parquet(file, table.cells[names].hstack(new_columns(names, labels, memberships)))
+    centers = model[1].inverse_transform(model[-1].cluster_centers_)
+    profile = Profile.of(values, labels, centers, [table.cells[name] for name in texts])
+    return profile, [f"{piece.path}: {problem}" for problem in problems]
+
+
+def _label(
+    folder: Folder, model: TablePipeline, texts: Sequence[str], out: Path | None
+) -> tuple[Profile, list[str]]:
+    """Label every piece, and write it under `out`."""
+    with nullcontext() if out is None else whole_folder(out) as draft:
+        if draft is not None:
+            for parent in {piece.name.parent for piece in folder.pieces}:
+                (draft / parent).mkdir(parents=True, exist_ok=True)
+        results = folder.map(_label_piece, model, folder.names, list(texts), draft)
+        if draft is not None:
+            for stale in set(draft.rglob(".*")):
+                stale.unlink()
+    problems = [problem for _, own in results for problem in own]
+    return reduce(Profile.merge, (profile for profile, _ in results)), problems[:8]
+
+
+def fit_folder(
+    source: str, estimator: Any, out: Path | None, scheduler: str | None, **choices: Any
+) -> Outcome:
+    """Cluster a folder, and write its labelled files under `out`."""
+    with dask_scheduler(scheduler):
+        folder = Folder.at(source)
+        data = load_folder(folder, **choices)
+        notice(*data.notes)
+        fit_rows(estimator, data.X)
+        estimator.__dict__ = own_state(estimator)  # the lazy labels need not travel
+        model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
+        label, left_out = data.choice.label if choices["label"] else None, data.choice.left_out
+        first = folder.pieces[0].read(list(left_out)).cells
+        texts = dict.fromkeys([*text_columns(first, left_out), *filter(None, [label])])
+        profile, _ = _label(folder, model, list(texts), out)
+    shown = data.sample, estimator.predict(data.sample)
+    return Outcome(
+        source, model, profile, folder.n_rows, len(data.X), *shown, left_out, data.notes, label
+    )
+
+
+def predict_folder(
+    source: str, model: TablePipeline, out: Path | None, scheduler: str | None
+) -> tuple[int, int]:
+    """Write a folder's labelled files under `out`. Return how many rows there are, and labels."""
+    with dask_scheduler(scheduler):
+        folder = Folder.at(source)
+        name_columns(model, folder.pieces[0].read())
+        find_columns(model[0].names, folder.names, source)
+        profile, problems = _label(folder, model, (), out)
+    notice(*problems)
+    return folder.n_rows, int(profile.sizes.sum())

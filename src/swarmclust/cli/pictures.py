@@ -1,0 +1,128 @@
+"""Fitting and labelling a picture."""
+
+import io
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.utils.validation import has_fit_parameter
+
+from swarmclust.cli.console import notice
+from swarmclust.cli.files import check_outputs
+from swarmclust.cli.tables import fit_rows
+from swarmclust.io.cells import Array, listed
+from swarmclust.io.encoding import Columns
+from swarmclust.io.images import Picture, holds_depth, read_picture, write_picture
+from swarmclust.io.pipeline import TablePipeline
+from swarmclust.io.scaling import Scaler
+from swarmclust.report.outcome import Outcome
+from swarmclust.report.profiles import Profile
+
+_SAMPLED_PIXELS = 20_000
+_PREVIEW = 900, 900
+
+
+class PictureFiles(NamedTuple):
+    """Where each kind of picture goes, if it is wanted."""
+
+    out: Path | None
+    label_image: Path | None
+    membership_maps: Path | None
+
+
+def _read(source: str, estimator: Any, files: PictureFiles) -> Picture:
+    if files.membership_maps and not hasattr(estimator, "predict_proba"):
+        raise ValueError("--membership-maps needs a fuzzy method. Fit with --method swarm-fcm.")
+    picture = read_picture(source)
+    if picture.frames > 1:
+        notice(f"{source} has {picture.frames} pages. Only the first is clustered.")
+    return picture
+
+
+def _palette(picture: Picture, model: TablePipeline, labels: Array) -> Array:
+    """Return each cluster's colour: its centre, or its mean if the centre is only a direction."""
+    centers = model[1].inverse_transform(model[-1].cluster_centers_)
+    if getattr(model[-1], "metric", None) != "cosine":
+        return centers
+    return np.nan_to_num(Profile.of(picture.colors, labels, centers, weights=picture.counts).means)
+
+
+def _write(
+    source: str, picture: Picture, model: TablePipeline, labels: Array, files: PictureFiles
+) -> None:
+    out, label_image, stem = files
+    maps = (
+        [stem.with_stem(f"{stem.stem}_{j}") for j in range(model[-1].n_clusters_)] if stem else []
+    )
+    for path in maps:
+        others = {"--out": out, "--label-image": label_image}
+        check_outputs("picture", [source], others | {"--membership-maps": path})
+    if out is not None:
+        palette = _palette(picture, model, labels)
+        write_picture(out, picture.recolored(palette, labels, holds_depth(out, picture)))
+    if label_image is not None:
+        write_picture(label_image, picture.label_image(labels))
+    if maps:
+        shares = getattr(model[-1], "membership_", ())
+        if len(shares) != len(labels):
+            shares = model.memberships(picture.colors)
+        for path, own in zip(maps, np.transpose(shares), strict=True):
+            write_picture(path, picture.membership_map(own))
+        notice(f"Wrote {maps[0]} to {maps[-1]}.")
+
+
+def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool) -> Outcome:
+    """Cluster a picture's colours, and write the wanted pictures."""
+    picture = _read(source, estimator, files)
+    colors, counts = picture.colors.astype(np.float64), picture.counts
+    visible = int(counts.sum())
+    # Evenly spaced pixels, so that each colour is drawn in proportion to its count.
+    spaced = np.linspace(0, visible - 1, min(visible, _SAMPLED_PIXELS)).round()
+    drawn = np.searchsorted(counts.cumsum(), spaced, side="right")
+    if estimator.n_clusters != "auto" and len(colors) < estimator.n_clusters:
+        notice(f"{source} has only {len(colors)} distinct colours, so it gets that many clusters.")
+        estimator.set_params(n_clusters=len(colors))
+    if has_fit_parameter(estimator, "sample_weight"):
+        fit_rows(estimator, colors, sample_weight=counts)
+        labels = estimator.labels_
+    else:
+        notice(f"This method takes no counts, so it is fitted on {len(drawn):,} of the pixels.")
+        fit_rows(estimator, colors[drawn])
+        labels = estimator.predict(colors)
+    scaler = Scaler("none").fit(colors[:1])
+    model = TablePipeline.of(Columns(picture.channels), scaler, estimator, colors[drawn])
+    _write(source, picture, model, labels, files)
+    profile = Profile.of(colors, labels, estimator.cluster_centers_, weights=counts)
+    outcome = Outcome(
+        source,
+        model,
+        profile,
+        picture.index.size,
+        visible,
+        colors[drawn],
+        labels[drawn],
+        unit="pixel",
+    )
+    if preview:
+        small, file = (
+            picture.recolored(_palette(picture, model, labels), labels, False),
+            io.BytesIO(),
+        )
+        small.thumbnail(_PREVIEW)
+        small.save(file, "PNG")
+        outcome.preview = file.getvalue()
+    return outcome
+
+
+def predict_picture(source: str, model: TablePipeline, files: PictureFiles) -> tuple[int, int]:
+    """Write the wanted pictures. Return how many pixels there are, and how many are visible."""
+    picture = _read(source, model[-1], files)
+    names, width = list(model[0].names), model[-1].n_features_in_
+    if (names and names != picture.channels) or width != len(picture.channels):
+        raise ValueError(
+            f"The model takes {listed(names) or f'{width} columns'}, but {source} has "
+            f"{listed(picture.channels)}. Fit a model on a picture of this kind."
+        )
+    vars(model[-1]).pop("membership_", None)  # of another picture's colours
+    _write(source, picture, model, model.label(picture.colors), files)
+    return picture.index.size, int(picture.counts.sum())

@@ -1,0 +1,74 @@
+"""``swarmclust predict``."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from swarmclust.cli.console import notice
+from swarmclust.cli.files import STDOUT, Output, Reading, Source, check_outputs, kind_of, only_for
+from swarmclust.cli.startup import import_sklearn_alone
+
+if TYPE_CHECKING:
+    from swarmclust.io.pipeline import TablePipeline
+
+
+def _as_pipeline(model: Any) -> "TablePipeline":
+    """Give an estimator that Python saved the steps that it lacks. Without names, it has none."""
+    from swarmclust.io.encoding import Columns
+    from swarmclust.io.pipeline import TablePipeline
+    from swarmclust.io.scaling import Scaler
+
+    if isinstance(model, TablePipeline):
+        return model
+    names = list(vars(model).pop("feature_names_in_", ()))
+    centers = model.cluster_centers_
+    return TablePipeline.of(Columns(names), Scaler("none").fit(centers), model, centers)
+
+
+def predict(
+    model: Path,
+    data: Source,
+    /,
+    *,
+    out: Output = None,
+    label_image: Output = None,
+    membership_maps: Output = None,
+    scheduler: str | None = None,
+    reading: Reading = None,
+) -> None:
+    """Label new rows or pixels with a saved model.
+
+    Args:
+        model: A file from `swarmclust fit --model` or `swarmclust.save`.
+        data: A table or a folder with the model's columns, in any order; or a picture.
+        out: Write the input's rows and their cluster, or the recoloured picture. By default, a
+            table goes to standard output as CSV.
+        label_image: Write a picture whose pixels are cluster numbers.
+        membership_maps: Write a fuzzy model's map of each cluster.
+        scheduler: The address of a Dask scheduler whose workers can read the folder.
+        reading: How to read a table.
+    """
+    kind = kind_of(data, out)
+    only_for(kind, ("picture",), label_image=label_image, membership_maps=membership_maps)
+    only_for(kind, ("folder",), scheduler=scheduler)
+    outputs = {"--out": out, "--label-image": label_image, "--membership-maps": membership_maps}
+    check_outputs(kind, [data, str(model)], outputs)
+    if kind != "table" and not any(outputs.values()):
+        raise ValueError(f"Pass --out to say where the labelled {kind} goes.")
+
+    import_sklearn_alone()
+    from swarmclust.io.models import load
+
+    pipeline = _as_pipeline(load(model))
+    if kind == "picture":
+        from swarmclust.cli.pictures import PictureFiles, predict_picture
+
+        total, labelled = predict_picture(data, pipeline, PictureFiles(*outputs.values()))
+    elif kind == "folder":
+        from swarmclust.cli.folders import predict_folder
+
+        total, labelled = predict_folder(data, pipeline, out, scheduler)
+    else:
+        from swarmclust.cli.tables import predict_table
+
+        total, labelled = predict_table(data, pipeline, out or STDOUT, reading)
+    notice(f"Labelled {labelled:,} of {total:,} {'pixels' if kind == 'picture' else 'rows'}.")

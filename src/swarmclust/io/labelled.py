@@ -1,0 +1,155 @@
+"""Writing the input's rows, as they were, with their clusters."""
+
+import csv
+import gzip
+import io
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO, cast
+
+import numpy as np
+import polars as pl
+
+from swarmclust.io.atomic import whole_file
+from swarmclust.io.cells import Array, Table
+from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
+
+_FORMULA = r"^[=+\-@\t\r]"
+_HARMLESS = r"^[-+]+$|^[-+][ $€£¥]*[0-9.,][0-9.,'\s]*([eE][-+]?[0-9]+)?\s?[%$€£¥]?$"
+# A number whose spelling says no more than its value: no leading zero, and not too long to hold.
+_PLAIN_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?)([eE][-+]?[0-9]{1,2})?$"
+_BLOCK_CELLS = 2**21
+
+
+def new_columns(taken: Iterable[str], labels: Array, memberships: Array | None) -> pl.DataFrame:
+    """Return ``cluster`` and any ``membership_N`` columns, under names that are not `taken`."""
+    cluster = pl.Series("cluster", labels)
+    columns = [cluster.set(cluster < 0, None)]
+    if memberships is not None:
+        columns += [
+            pl.Series(f"membership_{number}", shares, nan_to_null=True)
+            for number, shares in enumerate(memberships.T)
+        ]
+    folded, suffix, number = {name.casefold() for name in taken}, "", 1
+    while any(column.name + suffix in folded for column in columns):
+        number += 1
+        suffix = f"_{number}"
+    return pl.DataFrame([column.alias(column.name + suffix) for column in columns])
+
+
+def check_fits(path: Path, table: Table) -> None:
+    """Refuse, before any long work, a table that the format of `path` cannot hold."""
+    name, (height, width) = path.name.lower(), table.cells.shape
+    if name.endswith(".xlsx") and (height > MOST_ROWS or width >= MOST_COLUMNS):
+        raise ValueError(
+            f"An Excel sheet holds {MOST_ROWS:,} rows by {MOST_COLUMNS:,} columns, and "
+            f"{table.source} has {height:,} by {width:,}. Write CSV or Parquet instead."
+        )
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    """Return a column that CSV can hold."""
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        column = pl.Series(column.name, cells, pl.String)
+    elif column.dtype in (pl.Categorical, pl.Enum):
+        column = column.cast(pl.String)
+    return column
+
+
+def _defused(cells: pl.DataFrame) -> pl.DataFrame:
+    """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    columns = [_as_text(column) for column in cells]
+    texts = [column for column in columns if column.dtype == pl.String]
+    if not texts:
+        return pl.DataFrame(columns)
+    stacked = pl.concat(texts)  # one search, however many columns
+    risky = stacked.str.contains(_FORMULA).arg_true()
+    risky = risky.filter(~stacked[risky].str.contains(_HARMLESS))
+    places, rows = np.divmod(risky.to_numpy(), cells.height)
+    changed = {}
+    for place in np.unique(places):
+        column, at = texts[place], rows[places == place]
+        changed[column.name] = column.clone().scatter(at, "'" + column[at])
+    return pl.DataFrame([changed.get(column.name, column) for column in columns])
+
+
+def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator: str) -> None:
+    """Write the rows as text."""
+    line = io.StringIO()
+    header = _defused(pl.DataFrame({"name": [*table.header, *added.columns]}))["name"]
+    csv.writer(line, delimiter=separator).writerow(header)
+    file.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
+    rows = table.cells.hstack(added)
+    for block in rows.iter_slices(max(_BLOCK_CELLS // rows.width, 1000)):
+        text = io.BytesIO()  # so that Python meets a full disk or a closed pipe, and names it
+        _defused(block).write_csv(text, include_header=False, separator=separator)
+        file.write(text.getbuffer())
+
+
+def _sheet_rows(table: Table) -> Iterator[Sequence[Any]]:
+    if table.native is not None:
+        yield from table.native
+    elif table.untyped:
+        is_number = re.compile(_PLAIN_NUMBER).fullmatch
+        for row in table.cells.iter_rows():
+            yield [float(cell) if cell and is_number(cell) else cell for cell in row]
+    else:
+        yield from table.cells.cast({pl.Decimal: pl.Float64}).iter_rows()
+
+
+def _typed_columns(table: Table) -> pl.DataFrame:
+    """Give each column of text cells the type of its values, where that loses nothing."""
+    if table.native is not None:
+        columns = []
+        for text, cells in zip(table.cells, zip(*table.native, strict=True), strict=True):
+            kinds = {type(cell) for cell in cells if cell != ""}
+            if kinds and kinds <= {int, float}:
+                text = _as_numbers(text)
+            elif len(kinds) == 1 and kinds != {str}:
+                text = pl.Series(text.name, [None if cell == "" else cell for cell in cells])
+            columns.append(text)
+        return pl.DataFrame(columns)
+    if not table.untyped:
+        return table.cells
+    stacked = pl.concat(table.cells.get_columns())
+    plain = stacked.str.contains(_PLAIN_NUMBER).fill_null(True).to_numpy()
+    numeric: Any = plain.reshape(table.cells.width, -1).all(axis=1)
+    return pl.DataFrame(
+        [_as_numbers(c) if n else c for c, n in zip(table.cells, numeric, strict=True)]
+    )
+
+
+def _as_numbers(text: pl.Series) -> pl.Series:
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64)
+
+
+def write_parquet(path: Path, rows: pl.DataFrame) -> None:
+    """Write a Parquet file, with any failure of the disk as an `OSError`."""
+    try:
+        rows.write_parquet(path)
+    except pl.exceptions.ComputeError as error:
+        raise OSError(str(error)) from None
+
+
+def write_labelled(path: Path, table: Table, added: pl.DataFrame) -> None:
+    """Write `table` and the `added` columns in the format that the suffix of `path` names."""
+    name = path.name.lower()
+    with whole_file(path) as draft:
+        if name.endswith(".xlsx"):
+            if table.cells.width + added.width > MOST_COLUMNS:
+                raise ValueError(f"{path} would have too many columns for Excel. Write CSV.")
+            pairs = zip(_sheet_rows(table), added.iter_rows(), strict=True)
+            write_workbook(draft, table.header + added.columns, ([*a, *b] for a, b in pairs))
+        elif name.endswith(".parquet"):
+            write_parquet(draft, _typed_columns(table).hstack(added))
+        else:
+            with draft.open("wb") as file:
+                separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","
+                if name.endswith(".gz"):
+                    with gzip.GzipFile(path.name, "wb", 1, file) as packed:
+                        write_delimited(cast(BinaryIO, packed), table, added, separator)
+                else:
+                    write_delimited(file, table, added, separator)

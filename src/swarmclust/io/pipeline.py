@@ -1,0 +1,115 @@
+"""A model together with its columns and scaling."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.pipeline import Pipeline
+from sklearn.utils.metaestimators import available_if
+
+from swarmclust.io.cells import Array
+
+UNLABELLED = -1
+_MOST_DONORS = 2000
+_BLOCK_PAIRS = 2**20
+
+
+def _partial_squares(rows: Array, donors: Array) -> Array:
+    """Return the squared distance from each row to each donor, over the columns that it has."""
+    origin = donors.mean(axis=0)
+    known, donors = ~np.isnan(rows), donors - origin
+    rows = np.where(known, rows - origin, 0.0)
+    squares = np.square(rows).sum(axis=1, keepdims=True) - 2 * rows @ donors.T
+    return np.maximum(squares + known @ np.square(donors).T, np.finfo(float).tiny)
+
+
+class TablePipeline(Pipeline):
+    """The steps ``columns``, ``scale`` and ``cluster``, for raw rows that may have gaps.
+
+    It is fitted on complete rows. A row with gaps is labelled from the columns that it has, and a
+    row with none gets -1.
+
+    Attributes:
+        donors_: Scaled rows. One with gaps is completed from the nearest of these. They are the
+            centres, and for clusters of any shape a sample of the fitted rows as well.
+    """
+
+    donors_: Array
+
+    @classmethod
+    def of(cls, columns: Any, scaler: Any, estimator: Any, X: Array) -> Self:
+        """Join steps that are already fitted. `X` is the scaled rows, or a sample of them."""
+        pipeline = cls([("columns", columns), ("scale", scaler), ("cluster", estimator)])
+        pipeline._keep_donors(X)
+        return pipeline
+
+    def _keep_donors(self, X: Array) -> None:
+        self.donors_ = self[-1].cluster_centers_
+        if not hasattr(self[-1], "transform"):
+            chosen = np.random.default_rng(0).permutation(len(X))[:_MOST_DONORS]
+            self.donors_ = np.concatenate([self.donors_, X[chosen]])
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the scaling and the clusters again, on the complete rows of `X`."""
+        values = self[0].transform(X)
+        scaled = self[1].fit_transform(values[~np.isnan(values).any(axis=1)])
+        self[-1].fit(scaled)
+        self._keep_donors(scaled)
+        return self
+
+    def fit_predict(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return a label for every row of `X`."""
+        return self.fit(X).predict(X)
+
+    def predict(self, X: Any) -> Array:
+        """Return each raw row's cluster, or -1 if it has none of the columns."""
+        return self.label(self[0].transform(X))
+
+    @available_if(lambda self: hasattr(self[-1], "predict_proba"))
+    def predict_proba(self, X: Any) -> Array:
+        """Return each raw row's memberships, or NaN if it has none of the columns."""
+        return self.memberships(self[0].transform(X))
+
+    def _gappy_blocks(self, values: Array) -> tuple[Array, list[Array]]:
+        """Return which rows are complete, and the positions of those that have some columns."""
+        gaps = np.isnan(values).sum(axis=1)
+        some = np.flatnonzero((gaps > 0) & (gaps < values.shape[1]))
+        step = max(_BLOCK_PAIRS // len(self.donors_), 1)
+        return gaps == 0, [some[start : start + step] for start in range(0, len(some), step)]
+
+    def label(self, values: Array, fitted: bool = False) -> Array:
+        """Label the first step's output. If `fitted`, its complete rows are those of the fit."""
+        estimator, (complete, blocks) = self[-1], self._gappy_blocks(values)
+        labels = np.full(len(values), UNLABELLED, np.int32)
+        if fitted:
+            labels[complete] = estimator.labels_
+        elif complete.any():
+            labels[complete] = estimator.predict(self[1].transform(values[complete]))
+        for block in blocks:
+            rows = self[1].transform(values[block])
+            if getattr(estimator, "metric", None) == "cosine":
+                lengths = np.sqrt(~np.isnan(rows) @ np.square(self.donors_).T)
+                cosines = np.nan_to_num(rows) @ self.donors_.T / np.where(lengths, lengths, 1)
+                labels[block] = cosines.argmax(axis=1)
+            else:
+                nearest = self.donors_[_partial_squares(rows, self.donors_).argmin(axis=1)]
+                labels[block] = estimator.predict(np.where(np.isnan(rows), nearest, rows))
+        return labels
+
+    def memberships(self, values: Array, fitted: bool = False) -> Array:
+        """Return the memberships of the rows that `label` takes."""
+        estimator, (complete, blocks) = self[-1], self._gappy_blocks(values)
+        if fitted and complete.all():
+            return estimator.membership_
+        shares = np.full((len(values), estimator.n_clusters_), np.nan)
+        if complete.any():
+            shares[complete] = estimator.predict_proba(self[1].transform(values[complete]))
+        for block in blocks:
+            squares = _partial_squares(self[1].transform(values[block]), self.donors_)
+            shares[block] = softmax(np.log(squares) / (1 - estimator.fuzziness_), axis=1)
+        return shares
+
+    def assign(self, values: Array, fitted: bool = False) -> tuple[Array, Array | None]:
+        """Return the labels, and the memberships if the model is fuzzy."""
+        fuzzy = hasattr(self[-1], "predict_proba")
+        return self.label(values, fitted), self.memberships(values, fitted) if fuzzy else None

@@ -1,0 +1,186 @@
+"""What a fit found, for the terminal, JSON and the page."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from swarmclust.io.cells import Array, counted, listed
+from swarmclust.io.pipeline import TablePipeline
+from swarmclust.report.profiles import Profile
+from swarmclust.report.words import number
+
+_SCALINGS = {
+    "standard": "standardised to mean 0 and standard deviation 1",
+    "minmax": "scaled to run from 0 to 1",
+    "robust": "scaled by median and interquartile range",
+    "none": "not scaled",
+}
+_COSTS = {"sse": "sum of squared distances", "distance": "sum of distances"}
+
+
+@dataclass
+class Outcome:
+    """A finished fit.
+
+    Attributes:
+        source: What was clustered.
+        model: The fitted columns, scaling and estimator.
+        profile: Sums over all labelled rows.
+        n_rows: All rows, or pixels.
+        n_complete: The rows without gaps, on which the model was fitted.
+        points: Those rows or a sample of them, scaled, with their `labels`.
+        label: The column of known classes to score against.
+        unit: What a row is called.
+        preview: A small PNG file of a recoloured picture.
+    """
+
+    source: str
+    model: TablePipeline
+    profile: Profile
+    n_rows: int
+    n_complete: int
+    points: Array
+    labels: Array
+    left_out: dict[str, str] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+    label: str | None = None
+    unit: str = "row"
+    preview: bytes | None = None
+
+    @property
+    def estimator(self) -> Any:
+        """The model's last step."""
+        return self.model[-1]
+
+    @property
+    def names(self) -> list[str]:
+        """The columns of `points`."""
+        return list(self.model[0].get_feature_names_out())
+
+    @property
+    def k_scores(self) -> Any:
+        """The evidence for the number of clusters, if it was chosen by score."""
+        return getattr(self.estimator, "k_scores_", ())
+
+    @property
+    def objective(self) -> str:
+        """What `cost` measures."""
+        fuzzy = hasattr(self.estimator, "fuzziness_")
+        return "fuzzy" if fuzzy else str(getattr(self.estimator, "objective", "sse"))
+
+    @property
+    def cost(self) -> float:
+        """The estimator's objective. Where it has none, the scaled squares about the means."""
+        if hasattr(self.estimator, "cost_"):
+            return float(self.estimator.cost_)
+        within = self.profile.squares - np.square(self.profile.sums) / self.profile.counts.clip(1)
+        return float((within.clip(0) / np.square(self.model[1].spread_)).sum())
+
+    @property
+    def warning(self) -> str | None:
+        """A sentence to heed if the data show no real groups."""
+        if getattr(self.estimator, "has_structure_", None) in (None, True):
+            return None
+        return (
+            "The data have little cluster structure: they split no better than noise or a single "
+            "group would. Treat these clusters as a convenient division, not as natural groups."
+        )
+
+    def _evidence(self) -> str:
+        k, scores = self.estimator.n_clusters_, self.k_scores
+        if not len(scores):
+            return f"{k}, " + (
+                "found from the data" if self.estimator.n_clusters == "auto" else "as asked"
+            )
+        ranked = np.argsort(-scores["score"], kind="stable")
+        score = {int(scores["n_clusters"][i]): number(scores["score"][i], 3) for i in ranked}
+        others = [f"{other} ({value})" for other, value in score.items() if other != k][:3]
+        chosen = f"{k}, chosen from {min(score)} to {max(score)}"
+        chosen += f" with score {score[k]}" if k in score else ""
+        return chosen + f"; runners-up {listed(others)}" * bool(others)
+
+    def facts(self, most: int = 12) -> dict[str, str]:
+        """Return what was done, under short headings. Lists stop after `most` items."""
+        columns, labelled = self.model[0], int(self.profile.sizes.sum())
+        facts = {
+            "Columns": listed(columns.names, most=most),
+            "Left out": listed([f"{n} ({why})" for n, why in self.left_out.items()], most=most),
+            "One-hot": listed(list(columns.categories or ()), most=most),
+            "Scaling": _SCALINGS[self.model[1].kind],
+        }
+        if self.unit == "pixel" and labelled < self.n_rows:
+            facts["Transparent"] = f"{counted(self.n_rows - labelled, 'pixel')}, left out"
+        elif self.n_complete < self.n_rows:
+            facts["Gaps"] = (
+                f"fitted on {counted(self.n_complete, 'complete row')}; "
+                f"{labelled - self.n_complete:,} labelled from the columns they have; "
+                f"{self.n_rows - labelled:,} with none left unlabelled"
+            )
+        facts["Clusters"] = self._evidence()
+        meaning = _COSTS.get(self.objective, self.objective)
+        if self.objective == "fuzzy":
+            meaning = f"fuzzy objective at m = {number(self.estimator.fuzziness_)}"
+        facts["Cost"] = f"{number(self.cost, 6)} ({meaning})"
+        if self.label is not None:
+            index = self.profile.adjusted_rand(self.label)
+            facts["Agreement"] = f"adjusted Rand index {index:.3f} against {self.label}"
+        return {heading: text for heading, text in facts.items() if text}
+
+    def headline(self, method: str) -> str:
+        """Return the result in one sentence."""
+        clusters = counted(self.estimator.n_clusters_, "cluster")
+        return f"{counted(self.n_rows, self.unit)} in {clusters}, by {method}"
+
+    def clusters(self) -> list[tuple[int, int, float, list[str]]]:
+        """Return each cluster's number, size, share and traits."""
+        sizes, names = self.profile.sizes, self.names
+        return [
+            (cluster, int(size), size / sizes.sum(), self.profile.traits(cluster, names))
+            for cluster, size in enumerate(sizes)
+        ]
+
+    def as_text(self, method: str) -> str:
+        """Return the summary for a terminal."""
+        lines = [f"{self.source}: {self.headline(method)}", ""]
+        lines += [f"{heading + ':':<13}{text}" for heading, text in self.facts().items()]
+        lines += ["", self.warning] if self.warning else []
+        unit = f"{self.unit.title()}s"
+        lines += [
+            "",
+            f"Cluster {unit:>11}  Share  What sets it apart (its mean vs the overall mean)",
+        ]
+        for cluster, size, share, traits in self.clusters():
+            lines.append(f"{cluster:>7} {size:>11,} {share:>6.0%}  {traits[0]}")
+            lines += [" " * 28 + trait for trait in traits[1:]]
+        return "\n".join(lines)
+
+    def as_json(self, method: str) -> dict[str, Any]:
+        """Return the summary for a program."""
+        estimator, sizes = self.estimator, self.profile.sizes
+        result = {
+            "method": method,
+            "n_rows": self.n_rows,
+            "n_complete": self.n_complete,
+            "n_labelled": int(sizes.sum()),
+            "columns": list(self.model[0].names),
+            "left_out": self.left_out,
+            "scale": self.model[1].kind,
+            "n_clusters": int(estimator.n_clusters_),
+            "objective": self.objective,
+            "cost": self.cost,
+            "sizes": sizes.tolist(),
+            "features": self.names,
+            "centers": self.model[1].inverse_transform(estimator.cluster_centers_).tolist(),
+        }
+        if self.objective == "fuzzy":
+            result["fuzziness"] = float(estimator.fuzziness_)
+        if len(scores := self.k_scores):
+            result["has_structure"] = self.warning is None
+            result["k_scores"] = [
+                {"n_clusters": int(k), "score": float(score) if np.isfinite(score) else None}
+                for k, score in zip(scores["n_clusters"], scores["score"], strict=True)
+            ]
+        if self.label is not None:
+            result["ari"] = self.profile.adjusted_rand(self.label)
+        return result
