@@ -3,7 +3,7 @@
 import math
 import queue
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import numpy as np
 
@@ -58,7 +58,7 @@ def descend_through(
     def run(task: tuple[range, int]) -> list[float]:
         ks, seed = task
         found: list[float] = []
-        space = empty_workspace(points, 2 * top + 2, sweeps=True, moves=True)
+        space = empty_workspace(points, 2 * top + 4, sweeps=True, moves=True)
         space.scratch.random[0], space.scratch.passes[0] = seed, UNLIMITED
         scatter(SSE.code, points, space.child, space.scratch, ks[0] * 3 // 2, workers.stop)
         for k in ks:
@@ -96,19 +96,16 @@ class Nursery:
         self._work = pass_work(len(landscape), self.d, k)
 
     @contextmanager
-    def _workspace(self, seed: int) -> Iterator[Workspace]:
-        try:
+    def _workspace(self, seed: int, n_parents: int) -> Iterator[Workspace]:
+        """Lend a workspace. Settling one parent's centres needs a quarter of the memory."""
+        moves, space = self.plan.moves > 0, None
+        slots = 2 * self.k + 4 if moves or n_parents != 1 else self.k
+        with suppress(queue.Empty):
             space = self._idle.get_nowait()
-        except queue.Empty:
-            moves, sweeps = self.plan.moves > 0, self.objective.code == SSE.code
-            slots = 2 * self.k + 2 if moves else self.k
-            space = empty_workspace(
-                self.landscape.points,
-                slots,
-                sweeps=sweeps,
-                moves=moves,
-                fuzziness=self.objective.fuzziness,
-            )
+        if space is None or len(space.child.sizes) < slots or (moves and space.parent is space.child):
+            sweeps, fuzziness = self.objective.code == SSE.code, self.objective.fuzziness
+            points = self.landscape.points
+            space = empty_workspace(points, slots, sweeps=sweeps, moves=moves, fuzziness=fuzziness)
         space.scratch.random[0] = seed
         yield space
         self._idle.put(space)
@@ -126,7 +123,7 @@ class Nursery:
         self, parents: tuple[Array, ...], seed: int, passes: int, out: Array
     ) -> tuple[float, int]:
         code, points, stop = self.objective.code, self.landscape.points, self.workers.stop
-        with self._workspace(seed) as space:
+        with self._workspace(seed, len(parents)) as space:
             space.scratch.passes[0], plan = passes, self.plan
             if parents:
                 start_from(space.child, np.concatenate(parents).reshape(-1, self.d))
