@@ -4,21 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swarmclust.estimators.density import DensityPeaks
     from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
     from swarmclust.estimators.kmeans import SwarmKMeans
     from swarmclust.estimators.named import method, methods
 
 __version__ = "0.1.0"
-__all__ = ["SwarmFuzzyCMeans", "SwarmKMeans", "method", "methods"]
+__all__ = ["DensityPeaks", "SwarmFuzzyCMeans", "SwarmKMeans", "method", "methods"]
 
 # Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
 _HOMES = {
+    "DensityPeaks": "estimators.density",
     "SwarmFuzzyCMeans": "estimators.fuzzy",
     "SwarmKMeans": "estimators.kmeans",
     "method": "estimators.named",
     "methods": "estimators.named",
 }
-_MODULES = ("metrics", "optimizers")
+_MODULES = ("metrics", "optimizers", "plot")
 
 
 def __getattr__(name: str) -> Any:

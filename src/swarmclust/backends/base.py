@@ -111,7 +111,7 @@ class Backend(ABC):
 
     n_rows: int
     n_features: int
-    dtype: DTypeLike
+    dtype: type
     workers: Workers
     most_steps = 300
     _limits: Array | None = None

@@ -97,7 +97,7 @@ class MemoryBackend(Backend):
 def thinned(backend: Backend, size: int) -> Backend:
     """Return about `size` rows spread over the checked `backend`, or all if it has few more."""
     backend.limits()
-    if backend.n_rows <= 2 * size:
+    if backend.n_rows <= 1.5 * size:
         return MemoryBackend(*backend.gather(), backend.workers)
     golden = np.arange(size) * (5**0.5 - 1) / 2 % 1  # even, but in step with no period of the rows
     rows, weights = backend.take(np.sort((golden * backend.n_rows).astype(np.int64)))

@@ -13,7 +13,6 @@ from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, class
 from swarmclust.density.pairs import distance_quantiles
 from swarmclust.density.points import Points
 from swarmclust.density.tree import Tree
-from swarmclust.density.tuning import cutoff_scorer
 from swarmclust.estimators import checks
 from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
 from swarmclust.kernels.arrays import Array

@@ -12,6 +12,7 @@ class Effort:
         brood: Children an iteration.
         moves: Grow-then-shrink moves that a child tries.
         small_work: Below this many multiply-adds a pass, the search goes on for longer.
+        heavy_work: Above this many, it is cut short.
         iterations: The most that are run.
         patience: Iterations without a gain of `tolerance` that end the search.
         tolerance: The share of the cost below which a gain is not worth another pass.
@@ -27,6 +28,7 @@ class Effort:
     brood: int
     moves: int
     small_work: float
+    heavy_work: float
     iterations: int
     patience: int
     tolerance: float
@@ -38,14 +40,24 @@ class Effort:
     cheap_polish: float
 
     def sized(self, k: int, pass_work: float, pooling: float) -> "Effort":
-        """Return this effort, raised for many clusters and for passes that are cheap.
+        """Return this effort, raised for many clusters and cheap passes, and cut for heavy ones.
 
-        A pass is cheap if it is tiny, or if `pooling` made it that many times cheaper.
+        A pass is cheap if it is tiny, or if `pooling` made it that many times cheaper. Heavy passes
+        come with wide rows, where the first child already has nearly all that there is to gain.
         """
         tiny = min(max(1.0, self.small_work / pass_work), 25) ** 0.25
-        moves = self.moves * min(max(tiny**4, pooling / 3) * max(1.0, k / 32), 36) ** 0.5
-        patience, iterations = round(self.patience * tiny), round(self.iterations * tiny)
-        return replace(self, moves=round(moves), patience=patience, iterations=iterations)
+        heavy = max(1.0, pass_work / self.heavy_work) ** 0.7
+        moves = self.moves * min(max(tiny**4, pooling / 3) * max(1.0, k / 32), 36) ** 0.5 / heavy
+        iterations = max(round(self.iterations * tiny / heavy), self.iterations > 1)
+        population = max(2 * round(self.population / 2 / heavy**0.5), 2) if iterations else 1
+        return replace(
+            self,
+            moves=round(moves),
+            patience=round(self.patience * tiny),
+            iterations=iterations,
+            population=population,
+            brood=min(self.brood, population),
+        )
 
 
 EFFORTS = {
@@ -54,6 +66,7 @@ EFFORTS = {
         brood=2,
         moves=2,
         small_work=5e4,
+        heavy_work=1e8,
         iterations=1,
         patience=1,
         tolerance=2e-4,
@@ -69,6 +82,7 @@ EFFORTS = {
         brood=4,
         moves=4,
         small_work=6e5,
+        heavy_work=4e7,
         iterations=10,
         patience=3,
         tolerance=1e-4,
@@ -84,6 +98,7 @@ EFFORTS = {
         brood=8,
         moves=8,
         small_work=3e7,
+        heavy_work=2e8,
         iterations=80,
         patience=12,
         tolerance=2e-5,

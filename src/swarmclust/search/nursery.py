@@ -29,6 +29,11 @@ def make_plan(k: int, moves: int, tolerance: float, *, caution: float = 0.5) -> 
     return Plan(moves, max(3, k // 7), 2, 3, _NOISE / k, caution, tolerance, 10.0)
 
 
+def caution_for(d: int) -> float:
+    """Return a sweep's caution. The more columns, the less a drift points at any one tile."""
+    return min(max(16 / d, 0.12), 0.5)
+
+
 def spread(
     landscape: Landscape, objective: Objective, k: int, workers: Workers, seed: int
 ) -> tuple[Array, float]:
@@ -62,7 +67,10 @@ def descend_through(
         space.scratch.random[0], space.scratch.passes[0] = seed, UNLIMITED
         scatter(SSE.code, points, space.child, space.scratch, ks[0] * 3 // 2, workers.stop)
         for k in ks:
-            plan, centers = make_plan(k, max(2, 16 // k), 3e-4), np.zeros((k, d))
+            plan, centers = (
+                make_plan(k, max(2, 16 // k), 3e-4, caution=caution_for(d)),
+                np.zeros((k, d)),
+            )
             if not found:
                 plan = plan._replace(start_passes=_NEWCOMER_PASSES)
             found.append(breed(SSE.code, points, space, plan, centers, workers.stop))
@@ -102,7 +110,11 @@ class Nursery:
         slots = 2 * self.k + 4 if moves or n_parents != 1 else self.k
         with suppress(queue.Empty):
             space = self._idle.get_nowait()
-        if space is None or len(space.child.sizes) < slots or (moves and space.parent is space.child):
+        if (
+            space is None
+            or len(space.child.sizes) < slots
+            or (moves and space.parent is space.child)
+        ):
             sweeps, fuzziness = self.objective.code == SSE.code, self.objective.fuzziness
             points = self.landscape.points
             space = empty_workspace(points, slots, sweeps=sweeps, moves=moves, fuzziness=fuzziness)

@@ -1,13 +1,13 @@
 """The start of every fit: check the rows, and reduce them to points that are quick to search."""
 
 import math
-import time
 from dataclasses import dataclass
 
 import numpy as np
 
 from swarmclust.backends.base import Backend
-from swarmclust.kernels.arrays import Array, frozen
+from swarmclust.backends.memory import thinned
+from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import DISTANCE, SSE, Objective
 from swarmclust.search.coreset import draw_coreset
 from swarmclust.search.effort import Effort
@@ -22,7 +22,7 @@ _FLOAT32_RANGE = 3e8
 _FLOAT32_EXPONENT = 60  # a fuzzy weight can be as small as k ** -m
 _PILOT_CENTERS = 32
 _PILOT_ROWS = 2048
-_TIMED_ROWS = 1024
+_CHILD_OVER_DRAW = 12  # a coreset is worth its pass if a child can afford a twelfth of the rows
 
 
 @dataclass
@@ -33,7 +33,6 @@ class Survey:
         is_whole: Whether the points are all the distinct rows, not a coreset.
         rough: Spread-out points, in the landscape's units, of cost `rough_cost` on it.
         rough_centers: The same in the data's units; the rows themselves if there are k or fewer.
-        evaluations: Passes that the survey made.
     """
 
     backend: Backend
@@ -43,8 +42,6 @@ class Survey:
     rough: Array
     rough_cost: float
     rough_centers: Array
-    evaluations: int = 0
-    pass_seconds_known: float = 0.0
 
     def pooled(self, effort: Effort) -> Landscape:
         """Return the points pooled as far as `effort` allows."""
@@ -56,17 +53,6 @@ class Survey:
             * max(len(self.rough), 32 if self.objective.fuzziness is None else 12),
             self.backend.workers,
         )
-
-    def pass_seconds(self) -> float:
-        """Time an exact pass on a few points, and scale that to all rows."""
-        rows = frozen(self.landscape.to_data(self.landscape.points.rows[:_TIMED_ROWS]))
-        weights, targets = frozen(np.ones(len(rows))), self.objective.aim_at(self.rough_centers)
-        self.objective.assign(rows[:1], weights[:1], targets)  # may load the kernel
-        began = time.perf_counter()
-        self.objective.assign(rows, weights, targets)
-        share = len(rows) / self.backend.n_rows * self.backend.workers.n_threads
-        self.pass_seconds_known = (time.perf_counter() - began) / min(share, 1.0)
-        return self.pass_seconds_known
 
 
 def _is_resolved(landscape: Landscape, rough: Array, limit: float) -> bool:
@@ -105,9 +91,14 @@ def _survey_rows(
 
 
 def survey(
-    backend: Backend, objective: Objective, k: int, effort: Effort, rng: np.random.Generator
+    backend: Backend,
+    objective: Objective,
+    k: int,
+    effort: Effort,
+    rng: np.random.Generator,
+    affordable: float = math.inf,
 ) -> Survey:
-    """Lay out all distinct rows or, past the effort's size, a coreset.
+    """Lay out all distinct rows or, past the effort's size or the `affordable` one, a coreset.
 
     Raises:
         ValueError: The rows are not finite, or out of float64's range when squared.
@@ -116,14 +107,17 @@ def survey(
     if 0 < (limits[1] - limits[0]).max() < SMALLEST_SPAN:
         raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
     size = max(effort.sample_values // backend.n_features, effort.rows_per_cluster * max(k, 32))
+    size = int(min(size, max(affordable, 4 * k, _PILOT_ROWS)))
     if backend.n_rows <= 1.5 * size:
         return _survey_rows(backend, objective, k, *backend.gather(), limits, seed)
-    rows, _ = backend.take(np.sort(rng.integers(backend.n_rows, size=_PILOT_ROWS)))
-    count = min(k, _PILOT_CENTERS)
-    pilot = _survey_rows(backend, objective, count, rows, np.ones(len(rows)), limits, seed)
-    coreset = draw_coreset(
-        backend, DISTANCE if objective.power == 1 else SSE, pilot.rough_centers, size, seed
-    )
-    ground = _survey_rows(backend, objective, k, *coreset, limits, seed)
+    if affordable * _CHILD_OVER_DRAW < backend.n_rows:  # no time to weigh every row
+        rows, weights = thinned(backend, size).gather()
+        sample = rows, weights * (backend.n_rows / len(rows))
+    else:
+        rows, count = thinned(backend, _PILOT_ROWS).gather()[0], min(k, _PILOT_CENTERS)
+        pilot = _survey_rows(backend, objective, count, rows, np.ones(len(rows)), limits, seed)
+        crisp = DISTANCE if objective.power == 1 else SSE
+        sample = draw_coreset(backend, crisp, pilot.rough_centers, size, seed)
+    ground = _survey_rows(backend, objective, k, *sample, limits, seed)
     ground.is_whole = False
     return ground
