@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,8 +30,13 @@ class Swarm:
     def keep_better(self, other: "Swarm") -> Array:
         """Take each row of `other` that is no worse than this one's. Return which were taken."""
         taken = other.cost <= self.cost
-        self.x[taken], self.cost[taken] = other.x[taken], other.cost[taken]
+        self.take(other, taken)
         return taken
+
+    def take(self, other: "Swarm", taken: Array) -> None:
+        """Take the rows of `other` where `taken` is true."""
+        np.copyto(self.x, other.x, where=taken[:, None])
+        np.copyto(self.cost, other.cost, where=taken)
 
 
 class Brood(NamedTuple):
@@ -56,9 +61,53 @@ class Problem(Protocol):
         """Score a request, or its first part, within `allowance` evaluations. Return those used."""
 
 
+class Searcher(Protocol):
+    """All that the driver asks of an optimiser."""
+
+    def search(self, run: "Run") -> Search:
+        """Yield positions; each yield returns them as a scored `Swarm`."""
+
+
 class Optimizer(BaseEstimator, ABC):
-    """Parameters, and a `search` that holds all the state of a run in its local variables."""
+    """Parameters, and a `search` that holds all the state of a run in its local variables.
+
+    Attributes:
+        name: A class in this package that sets one is listed under it.
+        fewest: The smallest `population_size` that its moves are defined for.
+    """
+
+    name: ClassVar[str]
+    fewest: ClassVar[int] = 2
 
     @abstractmethod
     def search(self, run: "Run") -> Search:
-        """Yield positions; each yield returns them as a scored `Swarm`."""
+        """Yield positions in the unit cube, one a row; each yield returns them, scored."""
+
+
+def as_positions(request: Any, n_dimensions: int) -> Array:
+    """Return what an optimiser yielded as a float64 matrix."""
+    if isinstance(request, Brood):
+        raise ValueError(
+            "The memetic optimiser breeds clusterings, so it cannot minimise a function. "
+            "Choose another, such as optimizer='de'."
+        )
+    x = np.array(request, np.float64, order="C", ndmin=2)
+    if x.ndim != 2 or x.shape[1] != n_dimensions or not len(x):
+        raise ValueError(
+            f"The optimiser yielded an array of shape {x.shape}. Yield one or more rows of "
+            f"{n_dimensions} numbers, as run.sample(n) gives."
+        )
+    return x
+
+
+def into_cube(x: Array) -> Array:
+    """Clip `x` to the unit cube in place. NaN becomes 0."""
+    return np.fmin(np.fmax(x, 0.0, out=x), 1.0, out=x)
+
+
+def as_cost(value: Any) -> float:
+    """Return what a user's function returned as a float."""
+    cost = np.asarray(value)
+    if cost.size != 1 or cost.dtype.kind not in "biuf":
+        raise ValueError(f"The function to minimise must return one number; got {value!r}.")
+    return float(cost.item())

@@ -3,13 +3,13 @@
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust.optimizers.base import Array, Optimizer, Problem, Swarm
+from swarmclust.optimizers.base import Array, Problem, Searcher, Swarm
 
 UNLIMITED = sys.maxsize
 
@@ -59,6 +59,7 @@ class Run:
         self.history: list[Record] = []
         self.latest: Swarm | None = None
         self._began, self._last_gain = time.perf_counter(), 0
+        self._counts_yields = True
 
     def sample(self, n: int) -> Array:
         """Return `n` starting positions."""
@@ -89,8 +90,10 @@ class Run:
         """Count `evaluations` and keep the best of `swarm`, where NaN ranks last."""
         self.evaluations += evaluations
         self.latest = swarm
-        swarm.cost[np.isnan(swarm.cost)] = np.inf
-        leader = swarm.cost.argmin()
+        leader = swarm.cost.argmin()  # the first NaN, if there is one
+        if math.isnan(swarm.cost[leader]):
+            swarm.cost[np.isnan(swarm.cost)] = np.inf
+            leader = swarm.cost.argmin()
         cost = float(swarm.cost[leader])
         if cost < self.best_cost or not self.history:
             if self.best_cost - cost > self.budget.tolerance * abs(cost):
@@ -98,29 +101,45 @@ class Run:
             now, x = time.perf_counter(), swarm.x[leader].copy()
             self.history.append(Record(self.iteration, self.evaluations, now, cost, x))
 
-    def _is_over(self) -> bool:
+    def iterations(self) -> Iterator[int]:
+        """Count iterations from 1 for an optimiser that yields more than once in each.
+
+        Otherwise every yield after the first is an iteration.
+        """
+        if self._counts_yields:  # the driver has counted one that has not begun
+            self._counts_yields, self.iteration = False, max(self.iteration - 1, 0)
+        while not self._is_finished():
+            self.iteration += 1
+            yield self.iteration
+
+    def _is_finished(self) -> bool:
         return (
-            self.evaluations >= self.budget.evaluations
-            or self.iteration >= self.budget.iterations
+            self.iteration >= self.budget.iterations
             or self.iteration - self._last_gain >= self.budget.patience
-            or time.perf_counter() >= self.budget.deadline
         )
 
-    def drive(self, optimizer: Optimizer, watch: Callable[["Run"], None] | None = None) -> None:
+    def drive(self, optimizer: Searcher, watch: Callable[["Run"], None] | None = None) -> None:
         """Run `optimizer` until it returns or the budget ends, calling `watch` as it goes."""
-        search = optimizer.search(self)
-        request = next(search)
+        search, budget = optimizer.search(self), self.budget
+        request = next(search, None) if isinstance(search, Generator) else None
+        if request is None:
+            raise ValueError(
+                f"{type(optimizer).__name__}.search yielded no positions. Make it a generator "
+                "that begins with `swarm = yield run.sample(n)`."
+            )
         while True:
-            allowance = self.budget.evaluations - self.evaluations
+            allowance = budget.evaluations - self.evaluations
             swarm, used = self.problem.evaluate(request, allowance, self.rng)
             self.note(swarm, used)
             if watch:
                 watch(self)
-            if self._is_over():
+            if used >= allowance or time.perf_counter() >= budget.deadline:
                 return
-            self.iteration += 1
+            if self._counts_yields and self._is_finished():
+                return
+            self.iteration += self._counts_yields
             try:
                 request = search.send(swarm)
             except StopIteration:
-                self.iteration -= 1
+                self.iteration -= self._counts_yields
                 return

@@ -1,0 +1,33 @@
+"""Particle swarm optimisation (Kennedy and Eberhart 1995), with inertia and a global best."""
+
+import numpy as np
+
+from swarmclust.optimizers.base import Optimizer, Search
+from swarmclust.optimizers.driver import Run
+
+
+class ParticleSwarm(Optimizer):
+    """Each particle is drawn towards its own best place and the swarm's.
+
+    Parameters:
+        population_size: Particles.
+        inertia: w, the share of its velocity that a particle keeps.
+        pull: c_1 and c_2, the strength of both pulls.
+    """
+
+    name = "pso"
+
+    def __init__(self, population_size: int = 30, inertia: float = 0.73, pull: float = 1.5) -> None:
+        self.population_size = population_size
+        self.inertia = inertia
+        self.pull = pull
+
+    def search(self, run: Run) -> Search:
+        memory = yield run.sample(self.population_size)
+        x, velocity = memory.x.copy(), np.zeros_like(memory.x)
+        while True:
+            own, social = self.pull * run.rng.random((2, *x.shape))
+            velocity = self.inertia * velocity + own * (memory.x - x) + social * (memory.best - x)
+            moved = yield x + velocity
+            x = moved.x
+            memory.keep_better(moved)

@@ -1,0 +1,67 @@
+"""Optimisers by name. Any class in this folder that sets `name` is found."""
+
+import functools
+import math
+import pkgutil
+from importlib import import_module
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+from swarmclust.optimizers.base import Optimizer, Searcher
+
+
+@functools.cache
+def classes() -> dict[str, type[Optimizer]]:
+    """Return every optimiser of this package under its class name."""
+    return {
+        member.__name__: member
+        for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+        for member in vars(import_module(f"{__package__}.{module.name}")).values()
+        if isinstance(member, type) and issubclass(member, Optimizer)
+    }
+
+
+def _named() -> dict[str, type[Optimizer]]:
+    return {kind.name: kind for kind in classes().values() if "name" in vars(kind)}
+
+
+def names() -> list[str]:
+    """Return the names of the optimisers that can minimise any function."""
+    return sorted(_named())
+
+
+def check_whole(name: str, value: Any, least: int) -> int:
+    """Return `value` if it is a whole number of at least `least`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
+    return int(value)
+
+
+def _check_parameters(optimizer: Optimizer) -> None:
+    """Counts are positive, probabilities at most 1, and all else finite and not negative."""
+    kind = type(optimizer)
+    for key, default in vars(kind()).items():
+        name, value = f"{kind.__name__}'s {key}", getattr(optimizer, key)
+        most = 1.0 if key.endswith("probability") else math.inf
+        if isinstance(default, int):
+            check_whole(name, value, kind.fewest if key == "population_size" else 1)
+        elif not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most):
+            span = "from 0 to 1" if most == 1 else "of 0 or more"
+            raise ValueError(f"{name} must be a finite number {span}; got {value!r}.")
+
+
+def resolve(optimizer: Any) -> Searcher:
+    """Return the optimiser of that name at its defaults, or the given one, checked."""
+    if isinstance(optimizer, str) and optimizer.lower() in _named():
+        return _named()[optimizer.lower()]()
+    if isinstance(optimizer, type):
+        raise ValueError(f"optimizer is a class. Pass an instance: {optimizer.__name__}().")
+    if not callable(getattr(optimizer, "search", None)):
+        raise ValueError(
+            f"optimizer must be one of {', '.join(map(repr, names()))}, 'memetic' (for clustering "
+            f"only), or an object with a `search` generator; got {optimizer!r}."
+        )
+    if type(optimizer).__module__.startswith(f"{__package__}."):
+        _check_parameters(optimizer)
+    return optimizer
