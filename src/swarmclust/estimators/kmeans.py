@@ -4,24 +4,33 @@ from typing import Any
 
 from swarmclust.estimators import checks
 from swarmclust.estimators.centers import CenterSearch
-from swarmclust.objectives import OBJECTIVES, Objective
+from swarmclust.objectives import OBJECTIVES, SSE, Objective
 
 
 class SwarmKMeans(CenterSearch):
     """Near-optimal k-means, or k-medians, that does not depend on a lucky start.
 
     Parameters:
-        n_clusters: The number of clusters.
-        objective: ``"sse"`` for k-means, or ``"distance"`` for the sum of unsquared distances.
-        metric: ``"euclidean"``.
+        n_clusters: The number of clusters, or ``"auto"`` to choose it from 2 to `max_clusters`.
+        objective: ``"sse"`` for k-means, ``"distance"`` for the sum of unsquared distances, or a
+            function ``objective(X, labels, centers)`` that returns a number to minimise. A
+            function needs rows in memory, no weights, and an optimiser other than the memetic.
+        metric: ``"euclidean"``, or ``"cosine"`` for spherical k-means: rows count by direction
+            alone, centres have length 1, and costs are those of the rows scaled to length 1.
         effort: ``"fast"``, ``"balanced"`` or ``"thorough"``. It stops on work done and on
             stalling, never on the clock.
         max_time: Seconds for the whole fit. Any budget replaces the effort's stopping rule.
-        max_evaluations: Passes over the data, each for one candidate.
-        max_iter: The optimiser's iterations.
-        optimizer: A name or an instance from `swarmclust.optimizers`.
-        refine: Local search on ``"each"`` candidate.
-        init: How candidates start, or centres. The result is never worse than given centres.
+        max_evaluations: Passes over the data, each for one candidate, local search included.
+        max_iter: The optimiser's iterations, T in the papers.
+        optimizer: ``"memetic"``, one of `swarmclust.optimizers.names()`, an instance from that
+            package, or any object with a `search` generator.
+        refine: Local search on ``"each"`` candidate, on the final ``"best"``, or ``"none"``.
+            ``"kmeans"`` runs k-means from the final best and keeps it if the objective falls. The
+            memetic optimiser needs ``"each"``.
+        init: Candidates start as random ``"rows"``, ``"uniform"`` in the columns' ranges, or as
+            the means of random ``"memberships"``; ``"auto"`` is rows, with one candidate of
+            spread-out centres. The memetic optimiser always spreads its starts. Or centres, of
+            shape (n_clusters, n_features): the result is then never worse than they are.
         max_clusters: The most that ``n_clusters="auto"`` tries.
         n_threads: None uses the usable cores, within ``OMP_NUM_THREADS``.
         random_state: A seed gives the same result at any number of threads.
@@ -37,6 +46,10 @@ class SwarmKMeans(CenterSearch):
             `centers` of each improvement.
         n_evaluations_: Passes made.
         n_iter_: Iterations made.
+        k_scores_: Under ``"auto"``, a record array with the `n_clusters`, `cost` and `score`
+            (higher is better) of each number tried. Otherwise empty.
+        has_structure_: Under ``"auto"``, False if the rows look like noise or a single blob.
+            Otherwise None.
 
     Example:
         >>> SwarmKMeans(2).fit([[0], [1], [2], [10], [11], [12]]).cluster_centers_.ravel()
@@ -77,4 +90,15 @@ class SwarmKMeans(CenterSearch):
         self.verbose = verbose
 
     def _objective(self) -> Objective:
+        if callable(self.objective):
+            return SSE  # for labels, `inertia_` and local search
         return OBJECTIVES[checks.check_choice("objective", self.objective, OBJECTIVES)]
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """Return minus the objective on `X`, so that higher is better."""
+        if not callable(self.objective):
+            return super().score(X, y, sample_weight)
+        from swarmclust.search.judging import Judge
+
+        with self._backend(X, sample_weight) as backend:
+            return -Judge(self.objective, backend).cost(self.cluster_centers_)

@@ -9,14 +9,15 @@ from swarmclust.backends.base import LARGEST_VALUE
 from swarmclust.estimators import checks
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective
-from swarmclust.optimizers import Memetic
+from swarmclust.optimizers import Memetic, resolve
+from swarmclust.optimizers.base import Searcher
 from swarmclust.search.effort import EFFORTS
-from swarmclust.search.settings import Settings
+from swarmclust.search.settings import INITS, REFINEMENTS, Settings
 
 
 def _start(init: Any, k: int, d: int) -> str | Array:
     if isinstance(init, str):
-        return checks.check_choice("init", init, ("auto", "rows", "uniform", "memberships"))
+        return checks.check_choice("init", init, INITS)
     centers: Array = check_array(init, dtype=np.float64, input_name="init")
     if centers.shape != (k, d) or np.abs(centers).max() > LARGEST_VALUE:
         raise ValueError(
@@ -26,20 +27,39 @@ def _start(init: Any, k: int, d: int) -> str | Array:
     return centers
 
 
+def _optimizer(optimizer: Any, refine: str, has_criterion: bool) -> Searcher | None:
+    """Return the optimiser, or None for the memetic one at the effort's sizes."""
+    is_default = isinstance(optimizer, str) and optimizer.lower() == "memetic"
+    if is_default or isinstance(optimizer, Memetic):
+        if has_criterion:
+            raise ValueError(
+                "The memetic optimiser cannot follow a callable objective, as its moves lower "
+                "distances. Choose another, such as optimizer='pso' with refine='none'."
+            )
+        if refine != "each":
+            raise ValueError(
+                f"The memetic optimiser needs refine='each'; got refine={refine!r}. Leave refine "
+                "out, or choose another optimiser, such as optimizer='pso'."
+            )
+    return None if is_default else resolve(optimizer)
+
+
 def read_settings(estimator: Any, objective: Objective, k: int, d: int, began: float) -> Settings:
     """Check an estimator's search parameters, for `k` centres in `d` columns."""
-    if not isinstance(estimator.optimizer, Memetic):
-        checks.check_choice("optimizer", estimator.optimizer, ("memetic",))
+    refine = checks.check_choice("refine", estimator.refine, REFINEMENTS)
+    named = getattr(estimator, "objective", None)
+    criterion = named if callable(named) else None
     max_time = estimator.max_time
     return Settings(
         objective=objective,
         effort=EFFORTS[checks.check_choice("effort", estimator.effort, EFFORTS)],
         rng=checks.check_seed(estimator.random_state),
-        optimizer=None if isinstance(estimator.optimizer, str) else estimator.optimizer,
-        refine=checks.check_choice("refine", estimator.refine, ("each",)),
+        optimizer=_optimizer(estimator.optimizer, refine, criterion is not None),
+        refine=refine,
         init=_start(estimator.init, k, d),
         max_time=None if max_time is None else checks.check_above("max_time", max_time, 0, "None"),
         max_evaluations=checks.check_optional_count("max_evaluations", estimator.max_evaluations),
         max_iter=checks.check_optional_count("max_iter", estimator.max_iter),
+        criterion=criterion,
         began=began,
     )

@@ -4,16 +4,21 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective
-from swarmclust.optimizers import Optimizer
+from swarmclust.optimizers.base import Searcher
 from swarmclust.optimizers.driver import Record, Run
 from swarmclust.search.effort import Effort
 from swarmclust.search.polish import Exact
+
+Criterion = Callable[[Array, Array, Array], Any]
+
+INITS = ("auto", "rows", "uniform", "memberships")
+REFINEMENTS = ("each", "best", "none", "kmeans")
 
 
 @dataclass(frozen=True)
@@ -23,6 +28,7 @@ class Settings:
     Attributes:
         optimizer: None for the memetic optimiser at the effort's sizes.
         init: How candidates start, or centres to start from.
+        criterion: A user's ``objective(X, labels, centers)``, which then replaces the cost.
         began: The `time.perf_counter` reading that `max_time` and the history count from.
         watch: Called with the run after each iteration.
     """
@@ -30,12 +36,13 @@ class Settings:
     objective: Objective
     effort: Effort
     rng: np.random.Generator
-    optimizer: Optimizer | None = None
+    optimizer: Searcher | None = None
     refine: str = "each"
     init: str | Array = "auto"
     max_time: float | None = None
     max_evaluations: int | None = None
     max_iter: int | None = None
+    criterion: Criterion | None = None
     watch: Callable[[Run], None] | None = None
     began: float = field(default_factory=time.perf_counter)
 

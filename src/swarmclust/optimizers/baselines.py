@@ -1,0 +1,29 @@
+"""Searches with no idea of their own, to measure the others against."""
+
+from swarmclust.optimizers.base import Optimizer, Search
+from swarmclust.optimizers.driver import Run
+
+
+class RandomSearch(Optimizer):
+    """Fresh starts for ever. With ``refine="each"`` this is restarted k-means.
+
+    Parameters:
+        population_size: Starts an iteration.
+    """
+
+    name = "random"
+    fewest = 1
+
+    def __init__(self, population_size: int = 30) -> None:
+        self.population_size = population_size
+
+    def search(self, run: Run) -> Search:
+        while True:
+            yield run.sample(self.population_size)
+
+
+class OneStart(Optimizer):
+    """One start and no search: plain k-means or fuzzy c-means, whose passes are its iterations."""
+
+    def search(self, run: Run) -> Search:
+        yield run.sample(1)

@@ -1,0 +1,107 @@
+"""Butterfly optimisation (Arora and Singh 2019), and Zheng's improved form, IBOA (2020).
+
+Equation numbers are Zheng's. Our readings: the stimulus I is the cost; all butterflies move at
+once and keep a move that is no worse; (4), printed as ``b / c * T``, is ``b / (c * T)``.
+"""
+
+import numpy as np
+
+from swarmclust.optimizers.base import Array, Optimizer, Search, Swarm
+from swarmclust.optimizers.draws import brightness, distinct, indices, positive, roulette
+from swarmclust.optimizers.driver import Run
+
+
+class Butterfly(Optimizer):
+    """Steps grow with a butterfly's fragrance, so they depend on the units of the cost.
+
+    Parameters:
+        population_size: Butterflies.
+        switch_probability: p, the chance of the global move.
+        modality: The first c.
+        exponent: a.
+        modality_growth: b.
+    """
+
+    name = "boa"
+
+    def __init__(
+        self,
+        population_size: int = 50,
+        switch_probability: float = 0.8,
+        modality: float = 0.01,
+        exponent: float = 0.1,
+        modality_growth: float = 0.025,
+    ) -> None:
+        self.population_size = population_size
+        self.switch_probability = switch_probability
+        self.modality = modality
+        self.exponent = exponent
+        self.modality_growth = modality_growth
+
+    def _local_step(self, run: Run, x: Array, j: Array, k: Array, fragrance: Array) -> Array:
+        r = run.rng.random((len(x), 1))
+        return (r * r * x[j] - x[k]) * fragrance  # (3)
+
+    def _offspring(self, rng: np.random.Generator, swarm: Swarm) -> Array | None:
+        return None
+
+    def search(self, run: Run) -> Search:
+        n, rng = self.population_size, run.rng
+        swarm = yield run.sample(n)
+        modality, spent = self.modality, 0.0
+        for _ in run.iterations():
+            x, fragrance = swarm.x, modality * positive(swarm.cost)[:, None] ** self.exponent  # (1)
+            switch, r1, r2 = rng.random((3, n, 1))
+            far = (r1 * r2 * run.best - x) * fragrance  # (2)
+            j, k = distinct(rng, n, 2, n)
+            near = self._local_step(run, x, j, k, fragrance)
+            swarm.keep_better((yield x + np.where(switch < self.switch_probability, far, near)))
+            if (offspring := self._offspring(rng, swarm)) is not None:
+                swarm = yield offspring
+            share = run.progress - spent  # 1 / T, whichever budget sets T
+            modality += self.modality_growth * share / modality if modality else 0.0  # (4)
+            spent += share
+
+
+class ImprovedButterfly(Butterfly):
+    """Butterflies whose local move follows the best, and which then breed.
+
+    Parameters:
+        crossover_probability: For each consecutive pair.
+        mutation_probability: For each butterfly. The paper prints none; this is our reading, as
+            are a and b, which are the original's. The others are those of `Butterfly`.
+    """
+
+    name = "iboa"
+
+    def __init__(
+        self,
+        population_size: int = 50,
+        switch_probability: float = 0.1,
+        modality: float = 0.01,
+        exponent: float = 0.1,
+        modality_growth: float = 0.025,
+        crossover_probability: float = 0.85,
+        mutation_probability: float = 0.1,
+    ) -> None:
+        super().__init__(population_size, switch_probability, modality, exponent, modality_growth)
+        self.crossover_probability = crossover_probability
+        self.mutation_probability = mutation_probability
+
+    def _local_step(self, run: Run, x: Array, j: Array, k: Array, fragrance: Array) -> Array:
+        r1, r2 = run.rng.random((2, len(x), 1))
+        return r1 * (x[j] - x[k]) + r2 * (run.best - x)  # (6)
+
+    def _offspring(self, rng: np.random.Generator, swarm: Swarm) -> Array:
+        """Draw parents by 1 / cost, swap the tails of pairs, and reverse a stretch of a few."""
+        n, width = swarm.x.shape
+        x, pairs = swarm.x[roulette(rng, brightness(swarm.cost), n)], n // 2
+        first, second = x[0 : 2 * pairs : 2], x[1 : 2 * pairs : 2]
+        tail = np.arange(width) > indices(rng, width - 1, (pairs, 1))
+        tail &= rng.random((pairs, 1)) < self.crossover_probability
+        first[:], second[:] = np.where(tail, second, first), np.where(tail, first, second)
+        mutants = np.flatnonzero(rng.random(n) < self.mutation_probability)
+        ends = np.sort(indices(rng, width, (len(mutants), 2)))
+        for i, (start, end) in zip(mutants.tolist(), ends.tolist(), strict=True):
+            x[i, start : end + 1] = x[i, start : end + 1][::-1]
+        return x

@@ -1,0 +1,37 @@
+"""Differential evolution (Storn and Price 1997), in the form rand/1/bin."""
+
+import numpy as np
+
+from swarmclust.optimizers.base import Optimizer, Search
+from swarmclust.optimizers.draws import indices, others
+from swarmclust.optimizers.driver import Run
+
+
+class DifferentialEvolution(Optimizer):
+    """Each member is crossed with a second one plus the difference of two more.
+
+    Parameters:
+        population_size: Members.
+        weight: F, which scales the difference.
+        crossover_probability: CR, for each coordinate. One always crosses.
+    """
+
+    name = "de"
+    fewest = 4
+
+    def __init__(
+        self, population_size: int = 50, weight: float = 0.5, crossover_probability: float = 0.9
+    ) -> None:
+        self.population_size = population_size
+        self.weight = weight
+        self.crossover_probability = crossover_probability
+
+    def search(self, run: Run) -> Search:
+        n, rng = self.population_size, run.rng
+        swarm, members = (yield run.sample(n)), np.arange(n)
+        while True:
+            base, plus, minus = swarm.x[others(rng, members, n, 3)]
+            crossed = rng.random(base.shape) < self.crossover_probability
+            crossed[members, indices(rng, base.shape[1], n)] = True
+            mutants = base + self.weight * (plus - minus)
+            swarm.keep_better((yield np.where(crossed, mutants, swarm.x)))

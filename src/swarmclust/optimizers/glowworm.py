@@ -1,0 +1,65 @@
+"""Glowworm swarm optimisation (Krishnanand and Ghose 2009).
+
+It was made to find many optima at once, with a step of fixed length, so it settles on none of them
+closely. Our reading: a worm's brightness is the swarm's lowest cost over its own.
+"""
+
+import math
+
+import numpy as np
+
+from swarmclust.optimizers.base import Optimizer, Search
+from swarmclust.optimizers.draws import brightness
+from swarmclust.optimizers.driver import Run
+
+
+class Glowworm(Optimizer):
+    """Each worm steps towards a brighter neighbour, and sees at most the cube's diagonal.
+
+    Parameters:
+        population_size: Worms.
+        decay: rho, the share of luciferin lost each iteration.
+        gain: gamma, the share of brightness that becomes luciferin.
+        range_gain: beta, how quickly a worm's range adapts.
+        n_neighbors: n_t, the number that the range aims for.
+        step: s, in the unit cube.
+        luciferin: l_0.
+    """
+
+    name = "gso"
+
+    def __init__(
+        self,
+        population_size: int = 50,
+        decay: float = 0.4,
+        gain: float = 0.6,
+        range_gain: float = 0.08,
+        n_neighbors: int = 5,
+        step: float = 0.03,
+        luciferin: float = 5.0,
+    ) -> None:
+        self.population_size = population_size
+        self.decay = decay
+        self.gain = gain
+        self.range_gain = range_gain
+        self.n_neighbors = n_neighbors
+        self.step = step
+        self.luciferin = luciferin
+
+    def search(self, run: Run) -> Search:
+        n = self.population_size
+        worms = yield run.sample(n)
+        sensor = math.sqrt(worms.x.shape[1])
+        luciferin, reach = np.full(n, float(self.luciferin)), np.full(n, sensor)
+        while True:
+            x, norms = worms.x, np.einsum("ij,ij->i", worms.x, worms.x)
+            luciferin = (1 - self.decay) * luciferin + self.gain * brightness(worms.cost)
+            lead = luciferin - luciferin[:, None]
+            seen = (lead > 0) & (norms - 2 * x @ x.T < (reach**2 - norms)[:, None])
+            marks, count = (lead * seen).cumsum(axis=1), seen.sum(axis=1)
+            chosen = (marks > run.rng.random((n, 1)) * marks[:, -1:]).argmax(axis=1)
+            gap = x[chosen] - x
+            length = np.sqrt(np.einsum("ij,ij->i", gap, gap))
+            stride = self.step / np.where((count > 0) & (length > 0), length, np.inf)
+            reach = np.clip(reach + self.range_gain * (self.n_neighbors - count), 0, sensor)
+            worms = yield x + stride[:, None] * gap
