@@ -12,11 +12,13 @@ from cyclopts import App
 from swarmclust import __version__
 from swarmclust.cli.console import notice, printable
 from swarmclust.cli.fit import fit
+from swarmclust.cli.methods import methods
 from swarmclust.cli.predict import predict
 
 app = App("swarmclust", help="Find better clusters, sooner.", version=__version__)
 app.command(fit)
 app.command(predict)
+app.command(methods)
 
 
 def _warn(message: Warning | str, *_: Any, **__: Any) -> None:

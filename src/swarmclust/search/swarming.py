@@ -1,42 +1,64 @@
 """One fit by any optimiser that moves in the unit cube."""
 
+import functools
 import math
 import time
+from dataclasses import replace
 
 import numpy as np
 
 from swarmclust.backends.base import Backend
+from swarmclust.backends.memory import MemoryBackend
+from swarmclust.backends.workers import Workers
+from swarmclust.objectives import Objective, fuzzy
 from swarmclust.optimizers.base import Searcher
-from swarmclust.optimizers.baselines import OneStart
+from swarmclust.optimizers.baselines import OneStart, RandomSearch
 from swarmclust.optimizers.driver import UNLIMITED, Budget, Record, Run
+from swarmclust.search.allowance import Allowance
 from swarmclust.search.cube import Cube
+from swarmclust.search.effort import EFFORTS
 from swarmclust.search.finishing import Finish
 from swarmclust.search.fit import _closed
 from swarmclust.search.judging import Contest, Judge
 from swarmclust.search.polish import Exact, in_order
 from swarmclust.search.scoring import Scorer
 from swarmclust.search.settings import Settings, Solution
-from swarmclust.search.survey import Survey, survey
+from swarmclust.search.survey import survey
 
-_FINISHING_PASSES = 100  # the most that a budget sets aside; the finish also gets what is left over
-_TIMED_PASSES = 20
+_SWARM_OVER_CHILD = 16  # a swarm needs this many times the passes of one memetic child
 
 
-def _budget(settings: Settings, ground: Survey, evaluations: int) -> Budget:
-    """Return the user's budget less what finishing needs, or else the effort's."""
-    effort, finishes = settings.effort, settings.refine != "none"
+def _budget(settings: Settings, allowance: Allowance, spent: int) -> Budget:
+    """Return the user's budget less what is spent and what finishing needs, or the effort's."""
+    effort, budget = settings.effort, allowance.search(settings.effort)
     if not settings.has_budget:
         # An iteration without local search costs a tenth as much, and gains as much less.
         scale = 1 if settings.refine == "each" else 10
         iterations, patience = 3 * scale * effort.iterations, 2 * scale * effort.patience
-        return Budget(iterations=iterations, patience=patience, tolerance=effort.tolerance)
-    deadline = settings.deadline
-    if deadline < math.inf:
-        seconds, left = ground.pass_seconds(), deadline - time.perf_counter()
-        wanted = (2 + finishes * _TIMED_PASSES) * seconds + 0.05 * left
-        deadline -= max(min(wanted, 0.4 * left), 1.2 * seconds)
-    evaluations -= finishes * min(evaluations // 5, _FINISHING_PASSES)
-    return Budget(evaluations, settings.max_iter or UNLIMITED, deadline)
+        return replace(budget, iterations=iterations, patience=patience)
+    whole = settings.max_evaluations or UNLIMITED
+    return replace(
+        budget, evaluations=(whole if settings.refine == "none" else budget.evaluations) - spent
+    )
+
+
+@functools.cache
+def _rehearse(objective: Objective, dtype: type, refine: str) -> None:
+    rng, optimizer = np.random.default_rng(0), RandomSearch(1)
+    settings = Settings(objective, EFFORTS["fast"], rng, optimizer, refine, max_iter=1)
+    with Workers(1) as workers:
+        backend = MemoryBackend(rng.random((9, 2)).astype(dtype), None, workers)
+        search_cube(backend, 2, settings, optimizer)
+
+
+def _warmed_up(settings: Settings, backend: Backend) -> Settings:
+    """Compile or load the kernels off the clock, so a first timed fit is as good as the next."""
+    if settings.max_time is None:
+        return settings
+    began, objective = time.perf_counter(), settings.objective
+    for refine in {"none", "none" if settings.refine == "none" else "each", settings.refine}:
+        _rehearse(fuzzy(2.0) if objective.fuzziness else objective, backend.dtype, refine)
+    return replace(settings, began=settings.began + time.perf_counter() - began)
 
 
 def _falling(records: list[Record]) -> list[Record]:
@@ -56,7 +78,10 @@ def _alone(best: Exact) -> Solution:
 def search_cube(backend: Backend, k: int, settings: Settings, optimizer: Searcher) -> Solution:
     """Search for `k` centres. There are fewer only if the data have fewer distinct rows."""
     judge = Judge(settings.criterion, backend) if settings.criterion else None
-    ground = survey(backend, settings.objective, k, settings.effort, settings.rng)
+    settings, is_plain = _warmed_up(settings, backend), isinstance(optimizer, OneStart)
+    allowance = Allowance(settings, backend, k)
+    rows = allowance.affordable / _SWARM_OVER_CHILD
+    ground = survey(backend, settings.objective, k, settings.effort, settings.rng, rows)
     finish = Finish(ground, k, settings, judge)
     if len(ground.landscape) <= k:
         return _alone(finish.measure(ground.rough_centers))
@@ -66,8 +91,7 @@ def search_cube(backend: Backend, k: int, settings: Settings, optimizer: Searche
         if allowed == 1:
             return given
 
-    cube, budget = Cube(ground, k, settings.init), _budget(settings, ground, allowed - spent)
-    is_plain = isinstance(optimizer, OneStart)
+    cube, budget = Cube(ground, k, settings.init), _budget(settings, allowance, spent)
     refines = settings.refine == "each" and not is_plain
     scorer = Scorer(cube, settings.effort.tolerance if refines else None, budget.deadline)
     contest = Contest(judge, scorer) if judge else None
