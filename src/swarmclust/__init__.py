@@ -8,15 +8,18 @@ if TYPE_CHECKING:
     from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
     from swarmclust.estimators.kmeans import SwarmKMeans
     from swarmclust.estimators.named import method, methods
+    from swarmclust.io.models import load, save
 
 __version__ = "0.1.0"
-__all__ = ["DensityPeaks", "SwarmFuzzyCMeans", "SwarmKMeans", "method", "methods"]
+__all__ = ["DensityPeaks", "SwarmFuzzyCMeans", "SwarmKMeans", "load", "method", "methods", "save"]
 
 # Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "DensityPeaks": "estimators.density",
     "SwarmFuzzyCMeans": "estimators.fuzzy",
     "SwarmKMeans": "estimators.kmeans",
+    "load": "io.models",
+    "save": "io.models",
     "method": "estimators.named",
     "methods": "estimators.named",
 }

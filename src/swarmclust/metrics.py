@@ -53,12 +53,12 @@ def xie_beni(
 
     It is infinite if two centres coincide.
     """
-    shares, rows, centers = _checked(membership), check_array(X), check_array(centers)
-    if shares.shape != (len(rows), len(centers)) or len(centers) < 2:
+    shares, rows, means = _checked(membership), check_array(X), check_array(centers)
+    if shares.shape != (len(rows), len(means)) or len(means) < 2:
         raise ValueError(
             f"membership has shape {shares.shape}. It needs one row for each of the {len(rows)} in "
-            f"X and one column for each of the {len(centers)} centres, which must be at least 2."
+            f"X and one column for each of the {len(means)} centres, which must be at least 2."
         )
-    cost = (shares**fuzziness * cdist(rows, centers, "sqeuclidean")).sum()
-    separation = pdist(centers, "sqeuclidean").min()
+    cost = (shares**fuzziness * cdist(rows, means, "sqeuclidean")).sum()
+    separation = pdist(means, "sqeuclidean").min()
     return float(cost / (len(rows) * separation)) if separation else np.inf

@@ -8,9 +8,10 @@ from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any
 
-import dask
 import dask.array as da
 import numpy as np
+from dask.base import compute
+from dask.delayed import delayed
 from numpy.typing import DTypeLike
 
 from swarmclust.backends.base import (
@@ -110,8 +111,8 @@ class DaskBackend(Backend):
     @cached_property
     def _lengths(self) -> tuple[int, ...]:
         """Check the rows and count them, in one pass."""
-        tasks = [dask.delayed(_inspect)(X, i, self._unit) for i, X in enumerate(self._partitions)]
-        lengths, limits = zip(*dask.compute(*tasks), strict=True)
+        tasks = [delayed(_inspect)(X, i, self._unit) for i, X in enumerate(self._partitions)]
+        lengths, limits = zip(*compute(*tasks), strict=True)
         if not any(lengths):
             raise ValueError("X has no rows. Check the filter or the files that it comes from.")
         lows, highs = np.stack([pair for pair in limits if pair is not None], axis=1)
@@ -150,8 +151,8 @@ class DaskBackend(Backend):
         if self._local is not None:
             return self._local.map(function, *args, k=k)
         job = partial(_with_arguments, function, args)
-        task = dask.delayed(partial(_apply, job, self._unit), name="swarmclust-pass")
-        return list(dask.compute(*(task(*item) for item in self._inputs)))
+        task = delayed(partial(_apply, job, self._unit), name="swarmclust-pass")
+        return list(compute(*(task(*item) for item in self._inputs)))
 
     def _fetch(self, positions: Array | None) -> tuple[Array, Array]:
         rows, weights = map(np.concatenate, zip(*self.map(_rows_at, positions), strict=True))

@@ -31,7 +31,7 @@ class Scratch(NamedTuple):
 
     listed: Array  # (K,) slots
     distances: Array  # (K + 1, 32)
-    per_slot: Array  # (2, K) in the points' type
+    per_slot: Array  # (3, K) in the points' type
     center_tiles: Array  # (K / 32 * d, 32)
     partners: Array  # (K,)
     prices: Array  # (K,)
@@ -72,7 +72,7 @@ def empty_workspace(
     scratch = Scratch(
         listed,
         aligned((slots + 1, TILE), dtype),
-        aligned((2, slots), dtype),
+        aligned((3, slots), dtype),
         aligned((slots // TILE * d, TILE), dtype),
         partners,
         aligned((slots,), np.float64),

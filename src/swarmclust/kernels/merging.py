@@ -1,10 +1,12 @@
 """Shrinking a solution by merging its cheapest pairs of clusters (Ward 1963)."""
 
+from typing import Any
+
 import numpy as np
 
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.clusters import Clusters, Scratch
-from swarmclust.kernels.distances import distances_to, squared_gap
+from swarmclust.kernels.clusters import Clusters, Scratch, list_live
+from swarmclust.kernels.distances import distances_to, fill_distances, squared_gap
 from swarmclust.kernels.fuzzy import Fuzzy
 from swarmclust.kernels.hartigan import hand_over
 from swarmclust.kernels.jit import inlined, routine
@@ -13,10 +15,13 @@ from swarmclust.kernels.lanes import (
     TILE,
     bits,
     first_lane,
+    full,
     is_raised,
     least,
+    lesser,
     load,
     root,
+    store,
     where,
 )
 from swarmclust.kernels.seeding import uniform
@@ -27,25 +32,49 @@ _LIGHTEST = 1e-30  # a fuzzy size must not round to float32's zero, which marks 
 
 
 @inlined
+def _prices(objective: int, gaps: Any, per_slot: Array, first: int, floor: float, a: int) -> Any:
+    """Return the price of merging `a` with each of the 32 slots from `first`, `gaps` away."""
+    sizes, size = load(per_slot, 0, first), per_slot[0, a]
+    gaps = root(gaps) if objective == DISTANCE else gaps + floor
+    prices = gaps * (sizes / (sizes + size) * size) * (load(per_slot, 1, first) * per_slot[1, a])
+    return where(load(per_slot, 2, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
+
+
+@inlined
 def _find_partner(
     objective: int, d: int, centers: Array, scratch: Scratch, floor: float, a: int
 ) -> None:
     """Record the cluster that is cheapest to merge with `a`, and the price."""
-    size, handicap = scratch.per_slot[0, a], scratch.per_slot[1, a]
-    scratch.per_slot[0, a], scratch.prices[a] = 0.0, np.inf
+    scratch.prices[a] = np.inf
     for first in range(0, len(centers), TILE):
-        sizes = load(scratch.per_slot, 0, first)
-        if bits(sizes > 0.0):
-            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a) + floor
-            if objective == DISTANCE:
-                gaps = root(gaps)
-            prices = gaps * (sizes / (sizes + size) * size) * load(scratch.per_slot, 1, first)
-            prices = where(sizes > 0.0, prices * handicap, np.inf)
+        if bits(load(scratch.per_slot, 0, first) > 0.0):
+            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
+            prices = _prices(objective, gaps, scratch.per_slot, first, floor, a)
             price = least(prices)
             if price < scratch.prices[a]:
                 scratch.prices[a] = price
                 scratch.partners[a] = first + first_lane(bits(prices == price))
-    scratch.per_slot[0, a] = size
+
+
+@inlined
+def _find_all_partners(
+    objective: int, d: int, centers: Array, scratch: Scratch, floor: float, count: int
+) -> None:
+    """Do the same for all `count` listed clusters, a tile of them at a time."""
+    gaps, listed = scratch.distances, scratch.listed
+    for first in range(0, listed[count - 1] + 1, TILE):
+        fill_distances(scratch.center_tiles, first // TILE, d, centers, listed, count, gaps)
+        best, partner = full(gaps, np.inf), full(gaps, -1.0)
+        for q in range(count):
+            prices = _prices(objective, load(gaps, q, 0), scratch.per_slot, first, floor, listed[q])
+            partner, best = where(prices < best, listed[q], partner), lesser(prices, best)
+        store(gaps, 0, 0, best)
+        store(gaps, 1, 0, partner)
+        for lane in range(TILE):
+            scratch.prices[first + lane], scratch.partners[first + lane] = (
+                gaps[0, lane],
+                gaps[1, lane],
+            )
 
 
 @inlined
@@ -82,22 +111,24 @@ def shrink(
     Each cluster's prices are raised by a random share of up to `noise`, so that the cheapest merge,
     which often only undoes the last growth, is not the only one ever tried.
     """
-    sizes, prices, partners, count = clusters.sizes, scratch.prices, scratch.partners, 0
+    sizes, prices, partners = clusters.sizes, scratch.prices, scratch.partners
+    count = list_live(sizes, scratch.listed)
+    if count <= k:
+        return
     for c in range(len(sizes)):
         _enter(d, clusters, scratch, c)
         scratch.per_slot[1, c] = 1 + noise * uniform(scratch.random)
-        count += sizes[c] > 0
+        scratch.per_slot[2, c] = c
     floor = _fuzzy_floor(scratch.fuzzy, clusters, scratch)
+    _find_all_partners(objective, d, clusters.centers, scratch, floor, count)
     while count > k and not is_raised(stop, ABORT):
         # A merge never makes a cluster cheaper to join, so an outdated price is a lower bound.
         a = 0
         for c in range(len(sizes)):
-            if prices[c] == 0 and partners[c] < 0:
-                _find_partner(objective, d, clusters.centers, scratch, floor, c)
             if prices[c] < prices[a]:
                 a = c
         if partners[a] < 0:
-            prices[a] = 0.0
+            _find_partner(objective, d, clusters.centers, scratch, floor, np.int64(a))
             continue
         a, b = min(a, partners[a]), max(a, partners[a])
         share = sizes[b] / (sizes[a] + sizes[b])

@@ -53,7 +53,7 @@ class Allowance:
         if settings.max_time is not None:
             backend.limits()
             row = _time_row(backend, settings.objective, k)
-            whole = 1.2 * row * backend.n_rows / backend.workers.n_threads
+            whole = 1.25 * row * backend.n_rows / backend.workers.n_threads
             left = settings.deadline - time.perf_counter()
             passes = max(1, min(int(0.35 * left / whole), settings.effort.polish_passes // 2 + 1))
             self.settling_deadline = settings.deadline - passes * whole - 0.02 * left

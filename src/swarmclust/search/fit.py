@@ -7,10 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from swarmclust.backends.base import Backend, pass_work
-from swarmclust.backends.memory import MemoryBackend
+from swarmclust.backends.memory import MemoryBackend, thinned
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array
-from swarmclust.objectives import Objective, fuzzy
+from swarmclust.objectives import SSE, Objective, fuzzy
 from swarmclust.optimizers import Memetic, Swarm
 from swarmclust.optimizers.base import Brood
 from swarmclust.optimizers.driver import Record, Run
@@ -18,9 +18,11 @@ from swarmclust.search.allowance import Allowance
 from swarmclust.search.effort import EFFORTS
 from swarmclust.search.nursery import Nursery, caution_for, make_plan
 from swarmclust.search.polish import in_order, measure, polish
+from swarmclust.search.projection import AXES, full_width_means, project
 from swarmclust.search.settings import Settings, Solution
 from swarmclust.search.survey import Survey, survey
 
+_ENOUGH_ROWS = 40  # a cluster; with fewer, a sample's centres fit its noise
 _FINALISTS = 2
 _RIVALRY = 0.005  # pooling misjudges costs by less than this share
 
@@ -63,7 +65,7 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     return run, settled.best if np.isfinite(settled.cost).any() else run.best
 
 
-def _closed(history: list[Record], last: Record) -> list[Record]:
+def close_history(history: list[Record], last: Record) -> list[Record]:
     """End `history` on the exact result, scaling its estimates if they ran below that."""
     if history and history[-1].cost <= last.cost * (1 + 1e-6):
         *history, estimate = history
@@ -77,7 +79,7 @@ def _closed(history: list[Record], last: Record) -> list[Record]:
 
 @functools.cache
 def _rehearse(objective: Objective, dtype: type) -> None:
-    rows = np.random.default_rng(0).random((9000, 2)).astype(dtype)
+    rows: Array = np.random.default_rng(0).random((9000, 2)).astype(dtype)
     with Workers(1) as workers:
         settings = Settings(objective, EFFORTS["fast"], np.random.default_rng(0))
         find_centers(MemoryBackend(rows, None, workers), 2, settings)
@@ -92,17 +94,44 @@ def warmed_up(settings: Settings, backend: Backend) -> Settings:
     return replace(settings, began=settings.began + time.perf_counter() - began)
 
 
+def _search(
+    backend: Backend, k: int, settings: Settings, allowance: Allowance
+) -> tuple[Array, Run | None]:
+    """Return centres that are ready to polish, and the run that found them, in the data's units."""
+    ground = survey(
+        backend, settings.objective, k, settings.effort, settings.rng, allowance.affordable
+    )
+    if not len(ground.landscape) > k > 1:
+        return ground.rough_centers, None
+    run, winner = _breed(settings, allowance, ground, k)
+    to_data = ground.landscape.to_data
+    run.history = [r._replace(x=in_order(to_data(r.x.reshape(k, -1)))) for r in run.history]
+    return to_data(winner.reshape(k, -1)), run
+
+
+def _search_projection(
+    backend: Backend, k: int, settings: Settings, allowance: Allowance
+) -> tuple[Array, Run | None]:
+    """Cluster a larger sample in few columns, and return those clusters' means in all."""
+    size = max(int(allowance.affordable * backend.n_features / (3 * AXES)), 8 * k)
+    rows, weights = thinned(backend, min(size, 2 * _ENOUGH_ROWS * k)).gather()
+    narrow = MemoryBackend(project(rows, settings.rng), weights, backend.workers)
+    max_time = allowance.settling_deadline - settings.began
+    settings = replace(settings, objective=SSE, init="auto", max_time=max_time)
+    centers, run = _search(narrow, k, settings, Allowance(settings, narrow, k))
+    if run:
+        run.history.clear()
+    return full_width_means(rows, weights, narrow.labels(centers)), run
+
+
 def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
     """Search for `k` centres. There are fewer only if the data have fewer distinct rows."""
     settings = warmed_up(settings, backend)
     objective, allowance = settings.objective, Allowance(settings, backend, k)
-    ground = survey(backend, objective, k, settings.effort, settings.rng, allowance.affordable)
-    centers, history, spent, n_iter = ground.rough_centers, [], 0, 0
-    if len(ground.landscape) > k > 1:
-        run, winner = _breed(settings, allowance, ground, k)
-        to_data, spent, n_iter = ground.landscape.to_data, run.evaluations, run.iteration
-        centers = to_data(winner.reshape(k, -1))
-        history = [r._replace(x=in_order(to_data(r.x.reshape(k, -1)))) for r in run.history]
+    is_rushed = allowance.affordable < min(_ENOUGH_ROWS * k, backend.n_rows)
+    search = _search_projection if is_rushed and backend.n_features > 3 * AXES else _search
+    centers, run = search(backend, k, settings, allowance)
+    history, spent, n_iter = (run.history, run.evaluations, run.iteration) if run else ([], 0, 0)
 
     passes, tolerance = allowance.polish(spent)
     start = settings.init if isinstance(settings.init, np.ndarray) else None
@@ -112,4 +141,4 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
     if rival is not None and rival.cost < best.cost:
         best = rival
     last = Record(n_iter, spent, time.perf_counter(), best.cost, best.centers)
-    return Solution(best, _closed(history, last), spent, n_iter)
+    return Solution(best, close_history(history, last), spent, n_iter)

@@ -21,6 +21,7 @@ from swarmclust.search.landscape import Landscape
 _SPARE_CENTERS = 0.8  # a newcomer starts with this share of k more, and a move adds up to as many
 _NEWCOMER_PASSES = 10  # merging slowly improves a newcomer, but makes a cross a copy of a parent
 _NOISE = 6.0  # over k: with few clusters, few merges come close to the cheapest
+_HEAVY = 5e9  # multiply-adds a pass, past which slow merging costs more than it gains
 _FEWEST_PASSES = 40  # a small budget goes to fewer children rather than to unfinished ones
 
 
@@ -147,7 +148,11 @@ class Nursery:
             else:
                 spare = 1 + int(_SPARE_CENTERS * self.k)
                 scatter(code, points, space.child, space.scratch, self.k + spare, stop)
-                plan = plan._replace(start_passes=_NEWCOMER_PASSES, move_passes=4, growth=spare)
+                plan = plan._replace(
+                    start_passes=_NEWCOMER_PASSES if self._work < _HEAVY else 4,
+                    move_passes=4,
+                    growth=spare,
+                )
                 space.scratch.passes[0] -= 1
             cost = breed(code, points, space, plan, out, stop)
             return cost, passes - int(space.scratch.passes[0])
