@@ -18,7 +18,7 @@ from swarmclust.search.allowance import Allowance
 from swarmclust.search.cube import Cube
 from swarmclust.search.effort import EFFORTS
 from swarmclust.search.finishing import Finish
-from swarmclust.search.fit import _closed
+from swarmclust.search.fit import close_history
 from swarmclust.search.judging import Contest, Judge
 from swarmclust.search.polish import Exact, in_order
 from swarmclust.search.scoring import Scorer
@@ -119,4 +119,4 @@ def search_cube(backend: Backend, k: int, settings: Settings, optimizer: Searche
     ]
     n_iter, spent = finish.steps if is_plain else run.iteration, spent + finish.used
     last = Record(n_iter, spent, time.perf_counter(), best.cost, best.centers)
-    return Solution(best, _closed(_falling(records), last), spent, n_iter)
+    return Solution(best, close_history(_falling(records), last), spent, n_iter)
