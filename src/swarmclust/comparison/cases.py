@@ -1,0 +1,153 @@
+"""The data sets of a comparison, checked and scaled."""
+
+import os
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+from sklearn.utils import Bunch, check_array
+
+from swarmclust.estimators import checks
+from swarmclust.io.cells import Array, listed, unique_names
+from swarmclust.io.dataset import Dataset, class_codes, load_dataset
+from swarmclust.io.scaling import SCALES, Scaler
+
+_MOST_SHOWN = 4000
+
+
+@dataclass(frozen=True)
+class Case:
+    """A data set as every method sees it.
+
+    Attributes:
+        X: The scaled rows.
+        y: Each row's class from 0, or -1 where it is unknown. No method is ever given it.
+        reference: The optimum that the robustness index is measured from.
+    """
+
+    name: str
+    X: Array
+    y: Array | None
+    n_clusters: int
+    scale: str
+    columns: list[str]
+    reference: float | None
+
+    @property
+    def shown(self) -> slice:
+        """The rows that scatter plots show."""
+        return slice(None, None, -(-len(self.X) // _MOST_SHOWN))
+
+
+def _is_path(source: Any) -> bool:
+    return isinstance(source, str | os.PathLike)
+
+
+def names_of(sources: list[Any]) -> list[str]:
+    """Name files by their stems, or in full where two share one. Arrays are numbered."""
+    stems = [
+        Path(str(source).removeprefix("demo:").removesuffix(".gz")).stem if _is_path(source) else ""
+        for source in sources
+    ]
+    counts = Counter(stems)
+    return unique_names(
+        "data" if not stem else stem if counts[stem] == 1 else str(source)
+        for stem, source in zip(stems, sources, strict=True)
+    )
+
+
+def _named(datasets: Any) -> dict[str, Any]:
+    if isinstance(datasets, Mapping) and not isinstance(datasets, Bunch):
+        return {str(name): source for name, source in datasets.items()}
+    is_many = isinstance(datasets, list | tuple) and all(
+        _is_path(item) or isinstance(item, Bunch) or _is_pair(item) or _is_matrix(item)
+        for item in datasets
+    )
+    sources = list(datasets) if is_many else [datasets]
+    return dict(zip(names_of(sources), sources, strict=True))
+
+
+def _is_matrix(item: Any) -> bool:
+    if isinstance(item, list):
+        return bool(item) and np.ndim(item[0]) == 1
+    return len(getattr(item, "shape", ())) == 2
+
+
+def _is_pair(item: Any) -> bool:
+    return isinstance(item, tuple | list) and len(item) == 2 and _is_matrix(item[0])
+
+
+def _classes(y: Any, n_rows: int) -> Array:
+    if np.shape(y) != (n_rows,):
+        raise ValueError(f"y has shape {np.shape(y)}. Give one label for each of {n_rows} rows.")
+    known = [None if str(v) in ("None", "nan", "<NA>") else str(v) for v in np.asarray(y).tolist()]
+    return class_codes(pl.Series(known, dtype=pl.String))
+
+
+def _read(source: Any, scale: str) -> tuple[Array, Array | None, list[str]]:
+    """Return the scaled rows, their classes and the columns' names."""
+    if _is_path(source):
+        source = load_dataset(source, scale=scale)
+        unused = [f"{n} ({why})" for n, why in source.left_out.items() if n != source.label]
+        for note in source.notes + [f"Left out {listed(unused)}."] * bool(unused):
+            warnings.warn(f"{source.table.source}: {note}", stacklevel=5)
+    if isinstance(source, Dataset):
+        scaler = Scaler(scale, source.encoder.one_hot_positions())
+        X = scaler.fit_transform(source.values[source.complete])
+        return X, source.y, list(source.encoder.get_feature_names_out())
+    if isinstance(source, Bunch):
+        source = source.data, source.target
+    rows, y = source if _is_pair(source) else (source, None)
+    X = check_array(rows, dtype=np.float64, input_name="X")
+    columns = getattr(rows, "columns", [f"Column {j + 1}" for j in range(X.shape[1])])
+    classes = None if y is None else _classes(y, len(X))
+    return Scaler(scale).fit_transform(X), classes, list(map(str, columns))
+
+
+def _for(name: str, setting: Any) -> Any:
+    return setting.get(name) if isinstance(setting, Mapping) else setting
+
+
+def _case(name: str, source: Any, k: Any, scale: Any, reference: Any) -> Case:
+    X, y, columns = _read(source, checks.check_choice("scale", scale, SCALES))
+    X.flags.writeable = False
+    y = None if y is None or y.max() < 0 else y
+    if isinstance(k, str) and k == "classes":
+        if y is None:
+            raise ValueError(
+                "it has no known classes to count. Give a number of clusters, or labels: a column "
+                "named by --label, or the pair (X, y)."
+            )
+        k = len(np.unique(y[y >= 0]))
+    if checks.check_count("n_clusters", k, also="'classes'") > len(X):
+        raise ValueError(f"{k} clusters are more than its {len(X)} rows. Ask for fewer.")
+    if reference is not None:
+        reference = checks.check_above("reference", reference, 0, "None")
+    return Case(name, X, y, int(k), scale, columns, reference)
+
+
+def make_cases(datasets: Any, n_clusters: Any, scale: Any, reference: Any) -> list[Case]:
+    """Read every data set. Each setting is one value for all, or a mapping from their names."""
+    sources, cases = _named(datasets), []
+    if not sources:
+        raise ValueError("There are no data sets to compare on. Give at least one.")
+    if isinstance(reference, Mapping):
+        if unknown := [repr(name) for name in reference if name not in sources]:
+            raise ValueError(
+                f"There is a reference for {listed(unknown)}, but the data sets are "
+                f"{listed(list(sources))}. Use one of those names."
+            )
+    elif reference is not None and len(sources) > 1:
+        raise ValueError("A reference optimum belongs to one data set. Give each with its name.")
+    for name, source in sources.items():
+        settings = (_for(name, setting) for setting in (n_clusters, scale, reference))
+        try:
+            cases.append(_case(name, source, *settings))
+        except ValueError as error:
+            raise ValueError(f"Data set {name!r}: {error}") from error
+    return cases

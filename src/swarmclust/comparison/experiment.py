@@ -1,0 +1,144 @@
+"""`compare`: from data sets and methods to finished runs."""
+
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from swarmclust.backends.workers import default_threads
+from swarmclust.comparison.cases import make_cases
+from swarmclust.comparison.entrants import make_entrants
+from swarmclust.comparison.folder import Folder, open_folder
+from swarmclust.comparison.formats import csv_lines
+from swarmclust.comparison.journal import run_keys
+from swarmclust.comparison.plan import Outcome, Plan, Task
+from swarmclust.comparison.results import Comparison, run_columns
+from swarmclust.comparison.runner import run_all
+from swarmclust.comparison.scoring import OBJECTIVES, Criterion
+from swarmclust.comparison.writeup import write_up
+from swarmclust.estimators import checks
+from swarmclust.io.cells import counted
+
+MOST_RUNS = 1_000_000
+
+
+@contextmanager
+def _progress(shown: bool, done: int, total: int) -> Iterator[Callable[[], None]]:
+    """Yield a function that counts one more run on a bar on standard error."""
+    if shown and done:
+        sys.stderr.write(f"Resuming: {done:,} of {counted(total, 'run')} are already done.\n")
+    if not shown or done == total:
+        yield lambda: None
+        return
+    from rich.console import Console
+    from rich.progress import MofNCompleteColumn, Progress
+
+    columns = *Progress.get_default_columns(), MofNCompleteColumn()
+    console = Console(stderr=True)
+    with Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=3) as bar:
+        task = bar.add_task("Runs", total=total, completed=done)
+        yield lambda: bar.advance(task)
+
+
+def _finish(plan: Plan, folder: Folder | None, n_jobs: int, verbose: bool) -> Comparison:
+    """Make the runs that the folder does not already hold, keeping each as it ends."""
+    outcomes: dict[Task, Outcome] = {}
+    columns, keys = run_columns(plan), run_keys(plan) if folder else {}
+
+    def cells(task: Task) -> Iterator[Any]:
+        return map(plan.row(task, outcomes[task]).get, columns)
+
+    if folder:
+        outcomes = {task: run for task, key in keys.items() if (run := folder.journal.find(key))}
+        folder.clear()
+        folder.write({"runs.csv": csv_lines([columns, *map(cells, outcomes)])})
+    n_resumed, tasks = len(outcomes), plan.tasks()
+    with _progress(verbose, n_resumed, len(tasks)) as advance:
+
+        def keep(task: Task, outcome: Outcome) -> None:
+            outcomes[task] = outcome
+            if folder:
+                folder.journal.add(keys[task], outcome)
+                folder.append("runs.csv", csv_lines([cells(task)]))
+            advance()
+
+        run_all(plan, [task for task in tasks if task not in outcomes], n_jobs, keep)
+    return Comparison(plan, outcomes, n_resumed)
+
+
+def compare(
+    datasets: Any,
+    methods: Any,
+    *,
+    n_clusters: Any,
+    objective: str = "sse",
+    scale: Any = "none",
+    runs: int = 20,
+    max_evaluations: int | None = 10_000,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    out: str | os.PathLike[str] | None = None,
+    reference: Any = None,
+    fuzziness: float = 2.0,
+    figures: bool = True,
+    verbose: bool | None = None,
+) -> Comparison:
+    """Run each method on each data set many times, on equal terms, and compare the results.
+
+    Parameters:
+        datasets: A mapping from names to data sets, a list of them, or one. Each is an array or
+            data frame, a pair ``(X, y)``, a file or ``"demo:NAME"``. Labels only score results.
+        methods: Names from `methods`, scikit-learn clusterers, or a mapping from titles to either.
+        n_clusters: A number, ``"classes"`` for the number of known classes, or a mapping from the
+            data sets' names to either. It replaces each method's own.
+        objective: ``"sse"``, ``"distance"`` or ``"fuzzy"``. It scores every method's centres, and
+            replaces a method's own objective wherever that method can optimise it.
+        scale: ``"none"``, ``"standard"``, ``"minmax"`` or ``"robust"``, or a mapping to them.
+        runs: How often each method runs on each data set, each time with its own seed.
+        max_evaluations: The budget of a run. None leaves each method its own stopping rule.
+        random_state: Decides every run's seed. None draws one, or resumes the one in `out`.
+        n_jobs: The most runs at once; None or -1 for the usable cores. It changes no result.
+        out: A folder for the tables, figures and report. Runs that it already holds are reused.
+        reference: A known optimum, or a mapping to them, for the robustness index.
+        fuzziness: The exponent m of the fuzzy objective.
+        figures: Whether `out` gets the figures and the report as well as the tables.
+        verbose: Show a progress bar on standard error. None shows it on a terminal.
+
+    Example:
+        >>> X = [[0], [1], [2], [10], [11], [12]]
+        >>> compare({"B": X}, ["swarm-kmeans"], n_clusters=2, runs=3).runs["cost"].to_list()
+        [4.0, 4.0, 4.0]
+    """
+    checks.check_choice("objective", objective, OBJECTIVES)
+    criterion = Criterion(objective, checks.check_above("fuzziness", fuzziness, 1))
+    budget = checks.check_optional_count("max_evaluations", max_evaluations)
+    n_jobs = checks.check_optional_count("n_jobs", None if n_jobs == -1 else n_jobs)
+    drawn = int(checks.check_seed(random_state).integers(2**31))
+    entrants = make_entrants(methods, criterion, budget)
+    cases = make_cases(datasets, n_clusters, scale, reference)
+    runs = checks.check_count("runs", runs)
+    if (total := runs * len(cases) * len(entrants)) > MOST_RUNS:
+        raise ValueError(f"That is {total:,} runs, and the limit is {MOST_RUNS:,}. Ask for fewer.")
+    seed = int(random_state) if hasattr(random_state, "__index__") else drawn
+    plan = Plan(cases, entrants, criterion, runs, budget, seed)
+    with nullcontext() if out is None else open_folder(Path(out)) as folder:
+        if folder:
+            if random_state is None:
+                plan = replace(plan, random_state=folder.journal.recall("seed", seed))
+            folder.journal.note("seed", plan.random_state)
+        shown = bool(sys.stderr and sys.stderr.isatty()) if verbose is None else verbose
+        result = _finish(plan, folder, n_jobs or default_threads(), shown)
+        if folder:
+            write_up(folder, result, figures)
+    if len(failed := result.runs.drop_nulls("failure")):
+        dataset, method, why = failed.select("dataset", "method", "failure").row(0)
+        warnings.warn(
+            f"{len(failed):,} of {counted(total, 'run')} failed; the column 'failure' says why. "
+            f"The first was {method} on {dataset}: {why}",
+            stacklevel=2,
+        )
+    return result

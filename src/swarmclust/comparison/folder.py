@@ -1,0 +1,58 @@
+"""The output folder: what may be written in it, and what an earlier comparison left there."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from swarmclust.comparison.journal import NAME, Journal, open_journal
+from swarmclust.io.atomic import whole_file
+from swarmclust.io.cells import listed
+
+_OUTPUTS = (
+    *("runs.csv", "summary.csv", "summary.md", "summary.tex", "ranks.csv", "tests.csv"),
+    *("claims.csv", "report.html", "figures"),
+)
+
+
+class Folder:
+    """A folder whose outputs always belong to one comparison."""
+
+    def __init__(self, path: Path, journal: Journal) -> None:
+        self.path, self.journal = path, journal
+
+    def clear(self) -> None:
+        """Remove what the last comparison wrote. Its runs stay in the journal."""
+        written = set(self.journal.recall("written", []))
+        for path in [*self.path.iterdir(), *self.path.glob("figures/*.svg")]:
+            if path.relative_to(self.path).as_posix() in written:
+                path.unlink()
+        self.journal.note("written", [])
+
+    def write(self, files: Mapping[str, str]) -> None:
+        """Write each text, by its path in the folder, whole or not at all."""
+        self.journal.note("written", sorted({*self.journal.recall("written", []), *files}))
+        for name, text in files.items():
+            (self.path / name).parent.mkdir(exist_ok=True)
+            with whole_file(self.path / name) as draft:
+                draft.write_bytes(text.encode(errors="replace"))
+
+    def append(self, name: str, text: str) -> None:
+        """Add to a file in one write, so that a kill leaves no half line."""
+        with (self.path / name).open("ab", buffering=0) as file:
+            file.write(text.encode(errors="replace"))
+
+
+@contextmanager
+def open_folder(path: Path) -> Iterator[Folder]:
+    """Yield the folder for this comparison alone, unless that would overwrite someone's files."""
+    if path.exists() and not path.is_dir():
+        raise ValueError(f"{path} is a file. Name a folder for the results.")
+    taken = [name for name in _OUTPUTS if (path / name).exists()]
+    if taken and not (path / NAME).exists():
+        raise ValueError(
+            f"{path} already holds {listed(taken)}, with no {NAME} to show that a comparison "
+            "wrote them. Choose another folder."
+        )
+    path.mkdir(parents=True, exist_ok=True)
+    with open_journal(path) as journal:
+        yield Folder(path, journal)

@@ -1,0 +1,91 @@
+"""Tables as CSV, Markdown and LaTeX. In each, a user's text stays text."""
+
+import csv
+import io
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from swarmclust.report.sections import Section, Sheet
+
+_LATEX = str.maketrans(
+    {symbol: f"\\{symbol}" for symbol in "#$%&_{}"}
+    | {symbol: f"{{{symbol}}}" for symbol in "[]*"}  # these would attach to the row before
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"\N{PLUS-MINUS SIGN}": r"$\pm$", "\N{EN DASH}": "--"}
+)
+_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+
+
+def one_line(text: str) -> str:
+    """Return text without line breaks or control characters."""
+    return "".join(c for c in " ".join(text.split()) if c.isprintable())
+
+
+def csv_lines(rows: Iterable[Iterable[Any]]) -> str:
+    """Return rows as CSV. Text that a spreadsheet would run as a formula gains an apostrophe."""
+
+    def inert(cell: Any) -> Any:
+        runs = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
+        return f"'{cell}" if runs else cell
+
+    text = io.StringIO()
+    csv.writer(text).writerows(map(inert, row) for row in rows)
+    return text.getvalue()
+
+
+def _in_markdown(text: str) -> str:
+    return _MARKDOWN.sub(r"\\\g<0>", one_line(text))
+
+
+def markdown_table(sheet: Sheet) -> str:
+    """Return a table below its caption."""
+    rule = ["---" if sheet.is_text(j) else "---:" for j in range(len(sheet.header))]
+    rows = [
+        [
+            f"**{_in_markdown(cell)}**" if (i, j) in sheet.bold else _in_markdown(cell)
+            for j, cell in enumerate(row)
+        ]
+        for i, row in enumerate(sheet.rows)
+    ]
+    lines = [f"| {' | '.join(row)} |" for row in (map(_in_markdown, sheet.header), rule, *rows)]
+    return "\n".join([_in_markdown(sheet.caption), "", *lines])
+
+
+def markdown(sections: Sequence[Section], level: int = 2) -> str:
+    """Return the notes and tables of `sections`, under headings of this level."""
+    parts = []
+    for section in sections:
+        parts.append(f"{'#' * level} {_in_markdown(section.title)}")
+        parts += [*map(_in_markdown, section.notes), *map(markdown_table, section.sheets)]
+    return "\n\n".join(parts) + "\n"
+
+
+def _in_latex(text: str) -> str:
+    return one_line(text).translate(_LATEX)
+
+
+def _latex_table(sheet: Sheet) -> str:
+    def line(cells: Sequence[str], i: int) -> str:
+        marked = (
+            rf"\textbf{{{_in_latex(cell)}}}" if (i, j) in sheet.bold else _in_latex(cell)
+            for j, cell in enumerate(cells)
+        )
+        return " & ".join(marked) + r" \\"
+
+    columns = "".join("l" if sheet.is_text(j) else "r" for j in range(len(sheet.header)))
+    lines = [
+        *(r"\begin{table}[htbp]", r"\centering\footnotesize"),
+        rf"\caption{{{_in_latex(sheet.caption)}}}",
+        *(rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(sheet.header, -1), r"\hline"),
+        *(line(row, i) for i, row in enumerate(sheet.rows)),
+        *(r"\hline", r"\end{tabular}", r"\end{table}"),
+    ]
+    return "\n".join(lines) + "\n"
+
+
+def latex(sections: Sequence[Section]) -> str:
+    """Return the tables of `sections`, for a document to input. They need no package."""
+    pages = ("\n".join(map(_latex_table, section.sheets)) for section in sections)
+    return "\n\\clearpage\n\n".join(filter(None, pages))  # LaTeX holds only so many floats

@@ -1,0 +1,116 @@
+"""Finished runs on disk, each filed under everything that decided its result."""
+
+import hashlib
+import json
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from types import CodeType, FunctionType
+from typing import Any
+
+import joblib
+import numpy as np
+import sklearn
+
+from swarmclust import __version__
+from swarmclust.comparison.plan import Outcome, Plan, Task
+
+NAME = "journal.sqlite"
+_VERSIONED = ("swarmclust", "sklearn", "builtins", "abc")
+_SCHEMA = """
+PRAGMA locking_mode = EXCLUSIVE;
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+CREATE TABLE IF NOT EXISTS runs (key TEXT PRIMARY KEY, cells TEXT, curve BLOB, labels BLOB);
+CREATE TABLE IF NOT EXISTS notes (key TEXT PRIMARY KEY, value TEXT);
+"""
+
+
+def _describe(value: Any) -> Any:
+    """Return plain data that changes with a method's parameters, and with a user's own code."""
+    if isinstance(value, CodeType):
+        return value.co_code.hex(), value.co_names, _describe(value.co_consts)
+    if isinstance(value, FunctionType):
+        enclosed = [repr(cell.cell_contents) for cell in value.__closure__ or ()]
+        return _describe((value.__code__, value.__defaults__)), enclosed
+    if hasattr(value, "get_params") and not isinstance(value, type):
+        code = [
+            member.__code__
+            for kind in type(value).__mro__
+            if kind.__module__.partition(".")[0] not in _VERSIONED
+            for member in vars(kind).values()
+            if isinstance(member, FunctionType)
+        ]
+        return repr(type(value)), _describe((value.get_params(deep=False), code))
+    if isinstance(value, dict):
+        return _describe(list(value.items()))
+    if isinstance(value, list | tuple):
+        return [_describe(item) for item in value]
+    if isinstance(value, set | frozenset):
+        return sorted(map(repr, value))
+    if value is None or isinstance(value, str | int | float):
+        return repr(value)
+    try:
+        return joblib.hash(value)
+    except Exception:  # whatever its own pickling raises
+        return repr(value)
+
+
+def run_keys(plan: Plan) -> dict[Task, str]:
+    """Return each run's key. Runs with the same key have the same result."""
+    shared = __version__, sklearn.__version__, repr(plan.criterion)
+    cases = [joblib.hash((case.X, case.y, case.n_clusters)) for case in plan.cases]
+    entrants = [
+        hashlib.sha256(json.dumps([shared, _describe(entrant.estimator)]).encode()).hexdigest()[:32]
+        for entrant in plan.entrants
+    ]
+    return {t: f"{cases[t.case]} {entrants[t.entrant]} {plan.seed(t)}" for t in plan.tasks()}
+
+
+class Journal:
+    """The runs of every comparison that was made in one folder."""
+
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def find(self, key: str) -> Outcome | None:
+        """Return the finished run with this key, if there is one."""
+        query = "SELECT cells, curve, labels FROM runs WHERE key = ?"
+        if (found := self._database.execute(query, [key]).fetchone()) is None:
+            return None
+        curve = np.frombuffer(found[1], "<f8").reshape(-1, 2)
+        return Outcome(json.loads(found[0]), curve, np.frombuffer(found[2], "<i4"))
+
+    def add(self, key: str, outcome: Outcome) -> None:
+        """Keep a run, unless it failed: the next attempt then makes it again."""
+        if "failure" not in outcome.values:
+            arrays = outcome.curve.astype("<f8").tobytes(), outcome.labels.astype("<i4").tobytes()
+            row = key, json.dumps(outcome.values), *arrays
+            self._database.execute("REPLACE INTO runs VALUES (?, ?, ?, ?)", row)
+
+    def recall(self, key: str, default: Any = None) -> Any:
+        """Return what was noted under `key`."""
+        found = self._database.execute("SELECT value FROM notes WHERE key = ?", [key]).fetchone()
+        return default if found is None else json.loads(found[0])
+
+    def note(self, key: str, value: Any) -> None:
+        """Keep a value for the next comparison in this folder."""
+        self._database.execute("REPLACE INTO notes VALUES (?, ?)", [key, json.dumps(value)])
+
+
+@contextmanager
+def open_journal(folder: Path) -> Iterator[Journal]:
+    """Yield the folder's journal, which no other comparison can open meanwhile."""
+    path = folder / NAME
+    try:
+        connection = sqlite3.connect(path, timeout=1, isolation_level=None, check_same_thread=False)
+        with closing(connection) as database:
+            database.executescript(_SCHEMA)
+            yield Journal(database)
+    except sqlite3.Error as error:
+        if error.sqlite_errorname == "SQLITE_BUSY":
+            raise ValueError(
+                f"Another comparison is running in {folder}. Wait for it, or use another folder."
+            ) from None
+        raise OSError(f"Could not use {path}: {error}. Use another folder.") from None

@@ -1,0 +1,138 @@
+"""Making the runs, here and in helper processes.
+
+Swarm optimisers spend most of their time in Python, so threads would queue for the interpreter.
+A process needs a second or two to import its libraries, so this one starts on the runs at once,
+and helpers join only if enough is left for them.
+"""
+
+import os
+import signal
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Sequence
+
+from joblib.externals.loky import ProcessPoolExecutor
+from joblib.externals.loky.process_executor import TerminatedWorkerError
+from threadpoolctl import threadpool_limits
+
+from swarmclust.comparison.plan import Outcome, Plan, Task
+
+WORTH_A_PROCESS = 3.0  # seconds of runs that are left for each helper
+_POLL_SECONDS = 0.1
+_adopted: list[Plan] = []
+
+
+def _follow(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(5 * _POLL_SECONDS)
+    os._exit(1)
+
+
+def _adopt(plan: Plan) -> None:
+    """Make this process a helper, which ends if its parent is killed."""
+    threading.Thread(target=_follow, args=[os.getppid()], daemon=True).start()
+    threadpool_limits(1)
+    plan.warm_up()
+    _adopted.append(plan)
+
+
+def _run_adopted(task: Task) -> Outcome:
+    return _adopted[0].run(task)
+
+
+class _Crew:
+    """A queue of runs, and for each helper process a thread that feeds it."""
+
+    def __init__(
+        self, plan: Plan, tasks: Sequence[Task], keep: Callable[[Task, Outcome], None]
+    ) -> None:
+        self.plan, self.queue, self.keep = plan, deque(tasks), keep
+        self.total, self.began = len(tasks), time.perf_counter()
+        self.changed = threading.Condition()
+        self.under_way = 0
+        self.is_over = False
+        self.error: BaseException | None = None
+        self.helpers: list[ProcessPoolExecutor] = []
+
+    def work(self, run: Callable[[Task], Outcome]) -> None:
+        """Make runs until none is left to start."""
+        while True:
+            with self.changed:
+                if self.is_over or not self.queue:
+                    return
+                task = self.queue.popleft()
+                self.under_way += 1
+            try:
+                outcome = run(task)
+            except TerminatedWorkerError:
+                self._finish(task, Outcome.failed(RuntimeError("its process crashed or was killed")))
+                raise
+            self._finish(task, outcome)
+
+    def _finish(self, task: Task, outcome: Outcome) -> None:
+        with self.changed:
+            if not self.is_over:
+                self.keep(task, outcome)
+            self.under_way -= 1
+            self.changed.notify_all()
+
+    def _seconds_left(self) -> float:
+        started = max(self.total - len(self.queue), 1)
+        return (time.perf_counter() - self.began) * len(self.queue) / started
+
+    def _hire(self, place: int) -> ProcessPoolExecutor | None:
+        """Return a helper that is ready to run, or None if it is not needed or cannot start."""
+        while self._seconds_left() < WORTH_A_PROCESS * place**0.5 and not self.is_over:
+            time.sleep(_POLL_SECONDS)
+        try:
+            with self.changed:
+                if self.is_over:
+                    return None
+                helper = ProcessPoolExecutor(
+                    1, initializer=signal.signal, initargs=(signal.SIGINT, signal.SIG_IGN)
+                )
+                self.helpers.append(helper)
+                ready = helper.submit(_adopt, self.plan)
+            ready.result()
+        except Exception:  # a method that cannot be pickled, say: this process runs it instead
+            return None
+        return helper
+
+    def assist(self, place: int) -> None:
+        """Feed one helper, and replace it if it dies."""
+        while helper := self._hire(place):
+            try:
+                return self.work(lambda task: helper.submit(_run_adopted, task).result())
+            except TerminatedWorkerError:
+                continue
+            except BaseException as error:
+                with self.changed:
+                    self.error, self.is_over = error, True
+                    self.changed.notify_all()
+        return None
+
+
+def run_all(
+    plan: Plan, tasks: Sequence[Task], n_jobs: int, keep: Callable[[Task, Outcome], None]
+) -> None:
+    """Make the runs, each on one thread, passing each outcome to `keep`, one at a time."""
+    if not tasks:
+        return
+    with threadpool_limits(1):
+        plan.warm_up()
+        # In rounds, so that a spell of load on the machine slows every method alike.
+        crew = _Crew(plan, sorted(tasks, key=lambda task: task.run), keep)
+        try:
+            for place in range(1, min(n_jobs, len(tasks))):
+                threading.Thread(target=crew.assist, args=[place], daemon=True).start()
+            crew.work(plan.run)
+            with crew.changed:
+                crew.changed.wait_for(lambda: crew.is_over or not crew.under_way)
+                if crew.error:
+                    raise crew.error
+        finally:
+            with crew.changed:
+                crew.is_over = True
+            for helper in crew.helpers:
+                helper.shutdown(kill_workers=True)

@@ -1,0 +1,96 @@
+"""Friedman ranks and pairwise Wilcoxon tests. Scores are blocks by methods, lower being better."""
+
+import functools
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from swarmclust.io.cells import Array
+
+ALPHA = 0.05
+TIE = 1e-8  # the relative gap left by rounding and stopping rules when methods find one optimum
+
+
+class Ranking(NamedTuple):
+    """Each method's mean rank over `blocks`, and Friedman's test where it applies."""
+
+    ranks: Array
+    blocks: int
+    statistic: float | None
+    p_value: float | None
+
+
+class Duel(NamedTuple):
+    """Two methods, by position, and the blocks that the first won, tied and lost."""
+
+    first: int
+    second: int
+    wins: int
+    ties: int
+    losses: int
+    p_value: float
+    p_holm: float
+    better: int | None
+
+
+def with_ties(scores: Array) -> Array:
+    """Return `scores` with the values of a block that differ only by rounding made equal."""
+    order = scores.argsort(axis=1)
+    ordered = np.take_along_axis(scores, order, axis=1)
+    for column in range(1, scores.shape[1]):
+        tied = np.isclose(ordered[:, column], ordered[:, column - 1], rtol=TIE, atol=0)
+        ordered[tied, column] = ordered[tied, column - 1]
+    return np.take_along_axis(ordered, order.argsort(axis=1), axis=1)
+
+
+def friedman(scores: Array) -> Ranking:
+    """Rank the methods in each block. The test needs three methods and two blocks."""
+    ranks = stats.rankdata(with_ties(scores), axis=1)
+    statistic = p_value = None
+    if ranks.shape[0] >= 2 and ranks.shape[1] >= 3:
+        all_tie = (ranks == ranks[0, 0]).all()  # SciPy would divide by zero
+        statistic, p_value = (0.0, 1.0) if all_tie else map(float, stats.friedmanchisquare(*ranks.T))
+    return Ranking(ranks.mean(axis=0), len(ranks), statistic, p_value)
+
+
+def critical_difference(n_methods: int, blocks: int) -> float:
+    """Return the least gap in mean rank that Nemenyi's test finds significant."""
+    quantile = stats.studentized_range.ppf(1 - ALPHA, n_methods, np.inf)
+    return float(quantile * np.sqrt(n_methods * (n_methods + 1) / (12 * blocks)))
+
+
+def holm(p_values: Array) -> Array:
+    """Return p-values adjusted for being one family of tests.
+
+    Example:
+        >>> holm(np.array([0.01, 0.04, 0.03])).round(2).tolist()
+        [0.03, 0.06, 0.06]
+    """
+    order = p_values.argsort()
+    adjusted = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
+    return np.minimum(adjusted, 1)[order.argsort()]
+
+
+@functools.lru_cache(maxsize=4096)
+def _wilcoxon(signed_ranks: tuple[float, ...]) -> float:
+    """Return the two-sided p-value. Many pairs share their ranks, and SciPy may permute them."""
+    return float(stats.wilcoxon(signed_ranks).pvalue) if signed_ranks else 1.0
+
+
+def duels(scores: Array) -> list[Duel]:
+    """Test each pair of methods on the blocks where both have a score, leaving ties out."""
+    scores, found = with_ties(scores), []
+    for first, second in itertools.combinations(range(scores.shape[1]), 2):
+        gaps = scores[:, first] - scores[:, second]
+        wins, ties, losses = (int(hits.sum()) for hits in (gaps < 0, gaps == 0, gaps > 0))
+        gaps = gaps[(gaps < 0) | (gaps > 0)]
+        signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
+        p_value, leader = _wilcoxon(tuple(np.sort(signed))), first if signed.sum() < 0 else second
+        found.append(Duel(first, second, wins, ties, losses, p_value, p_value, leader))
+    adjusted = holm(np.array([duel.p_value for duel in found]))
+    return [
+        duel._replace(p_holm=float(p), better=duel.better if p < ALPHA else None)
+        for duel, p in zip(found, adjusted, strict=True)
+    ]

@@ -1,0 +1,43 @@
+"""The parts of a comparison's write-up, before they take any one format."""
+
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+
+class Sheet(NamedTuple):
+    """A table of text.
+
+    Attributes:
+        words: The columns that hold words rather than numbers.
+        bold: The cells to stress, as row and column.
+        folded: Whether a page shows it only on request.
+    """
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    words: Collection[int] = (0,)
+    bold: Collection[tuple[int, int]] = ()
+    folded: bool = False
+
+    def is_text(self, column: int) -> bool:
+        """Whether a column is aligned as words are."""
+        return column in self.words
+
+
+class Picture(NamedTuple):
+    """Axes or a figure, the stem of its file's name, and whether it takes the page's width."""
+
+    name: str
+    caption: str
+    drawing: Any
+    wide: bool = False
+
+
+class Section(NamedTuple):
+    """A heading and what stands under it."""
+
+    title: str
+    notes: Sequence[str] = ()
+    sheets: Sequence[Sheet] = ()
+    pictures: Sequence[Picture] = ()
