@@ -13,7 +13,7 @@ import polars as pl
 from sklearn.utils import Bunch, check_array
 
 from swarmclust.estimators import checks
-from swarmclust.io.cells import Array, listed, unique_names
+from swarmclust.io.cells import Array, counted, listed, unique_names
 from swarmclust.io.dataset import Dataset, class_codes, load_dataset
 from swarmclust.io.scaling import SCALES, Scaler
 
@@ -89,13 +89,21 @@ def _classes(y: Any, n_rows: int) -> Array:
     return class_codes(pl.Series(known, dtype=pl.String))
 
 
+def reading_notes(dataset: Dataset) -> list[str]:
+    """Return what a user should know of how a file was read."""
+    unused = [f"{name} ({why})" for name, why in dataset.left_out.items() if name != dataset.label]
+    notes = dataset.notes + [f"Left out {listed(unused)}."] * bool(unused)
+    if dropped := int((~dataset.complete).sum()):
+        notes.append(f"Left out {counted(dropped, 'incomplete row')}.")
+    return [f"{dataset.table.source}: {note}" for note in notes]
+
+
 def _read(source: Any, scale: str) -> tuple[Array, Array | None, list[str]]:
     """Return the scaled rows, their classes and the columns' names."""
     if _is_path(source):
         source = load_dataset(source, scale=scale)
-        unused = [f"{n} ({why})" for n, why in source.left_out.items() if n != source.label]
-        for note in source.notes + [f"Left out {listed(unused)}."] * bool(unused):
-            warnings.warn(f"{source.table.source}: {note}", stacklevel=5)
+        for note in reading_notes(source):
+            warnings.warn(note, stacklevel=5)
     if isinstance(source, Dataset):
         scaler = Scaler(scale, source.encoder.one_hot_positions())
         X = scaler.fit_transform(source.values[source.complete])

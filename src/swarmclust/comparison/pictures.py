@@ -1,5 +1,7 @@
 """A comparison's figures. Importing this loads Matplotlib."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from swarmclust.comparison.results import Comparison, Panel
@@ -19,23 +21,30 @@ def _shown_labels(result: Comparison, place: int) -> dict[str, Array]:
     return chosen
 
 
+def convergence_picture(result: Comparison, place: int, only: Sequence[str] = ()) -> Picture:
+    """Return one data set's convergence curves, for all methods or `only` some."""
+    case, costs = result.plan.cases[place], result.values("cost")[place].copy()
+    curves = {
+        name: [run.curve for run in result.outcomes_of(place, entrant) if len(run.curve)]
+        for entrant, name in enumerate(result.methods)
+    }
+    costs[[bool(only) and name not in only for name in curves]] = np.nan
+    end = np.nan_to_num(result.values("evaluations")[place]).max()
+    caption = f"Mean cost against evaluations on {case.name}. {setting(result, [case])}"
+    name = "-".join([case.name, *only, "convergence"])
+    return Picture(name, caption, plot.mean_convergence(curves, costs, end))
+
+
 def case_pictures(result: Comparison, place: int) -> list[Picture]:
     """Return one data set's convergence curves, box plots and scatter plots."""
     case, pictures = result.plan.cases[place], []
-    about, costs = setting(result, [case]), result.values("cost")[place]
+    about = setting(result, [case])
 
     def add(kind: str, caption: str, drawing: object, wide: bool = False) -> None:
         pictures.append(Picture(f"{case.name}-{kind}", f"{caption} {about}", drawing, wide))
 
-    if not np.isnan(costs).all():
-        curves = {
-            name: [run.curve for run in result.outcomes_of(place, entrant) if len(run.curve)]
-            for entrant, name in enumerate(result.methods)
-        }
-        spent = result.values("evaluations")[place]
-        drawing = plot.mean_convergence(curves, costs, np.nan_to_num(spent).max())
-        caption = "Mean cost against evaluations. A method that keeps no history is a level line."
-        add("convergence", caption, drawing)
+    if not np.isnan(result.values("cost")[place]).all():
+        pictures.append(convergence_picture(result, place))
     for measure in ("cost", "ari"):
         if not np.isnan(values := result.values(measure)[place]).all():
             title = MEASURES[measure][0].upper() + MEASURES[measure][1:]

@@ -61,7 +61,7 @@ def mean_convergence(
             mean = mean_curve(runs, at + 1e-6) if runs else np.full(len(at), np.nanmean(finals))
             dashes = _DASHES[place % len(_DASHES)] if runs else ":"
             handles += ax.plot(at, mean, dashes, color=color(place), linewidth=1.6)
-            names.append(name)
+            names.append(name if runs else f"{plain(name, 18)} (final)")
     # First guesses can cost many times the optimum, and would flatten all that follows.
     finals = [line.get_ydata()[-1] for line in handles]  # type: ignore[index]
     low, high = np.nanmin(finals), np.nanmax(finals)

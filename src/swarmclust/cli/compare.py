@@ -1,0 +1,98 @@
+"""``swarmclust compare``."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from cyclopts import Parameter
+
+from swarmclust.cli.console import notice
+from swarmclust.cli.startup import import_sklearn_alone
+
+
+def _references(given: tuple[str, ...]) -> float | dict[str, float]:
+    try:
+        found = {name: float(value) for name, _, value in (t.rpartition("=") for t in given)}
+    except ValueError:
+        raise ValueError(
+            f"--reference takes a number, or NAME=NUMBER for each data set; got {', '.join(given)}."
+        ) from None
+    return found[""] if list(found) == [""] else found
+
+
+def compare(
+    data: Annotated[list[str], Parameter(allow_leading_hyphen=False, negative="")],
+    /,
+    *,
+    methods: str,
+    n_clusters: Annotated[str, Parameter(name=["-k", "--n-clusters"])],
+    out: Path,
+    objective: Literal["sse", "distance", "fuzzy"] = "sse",
+    scale: Literal["standard", "minmax", "robust", "none"] = "none",
+    label: str | None = None,
+    runs: int = 20,
+    max_evaluations: int = 10_000,
+    seed: int = 0,
+    jobs: int | None = None,
+    reference: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
+    fuzziness: float = 2.0,
+    columns: str | None = None,
+    exclude: str | None = None,
+    figures: bool = True,
+) -> None:
+    """Compare methods over many runs, and write a paper's tables and figures.
+
+    Args:
+        data: Tables, or demo:NAME for a set that scikit-learn bundles.
+        methods: Names with commas between; `swarmclust methods` lists them.
+        n_clusters: The number of clusters, or "classes" for each table's number of known classes.
+        out: The folder for the results. Runs that it already holds are not made again.
+        objective: Scores every method, and is what each optimises wherever it can.
+        scale: How to put the columns on one scale.
+        label: The column of known classes, used only for scoring. By default, label or class.
+        runs: How often each method runs on each table.
+        max_evaluations: The budget of each run, in passes over the data.
+        seed: Decides the seed of every run.
+        jobs: The most runs at once. By default, the usable cores.
+        reference: A known optimum for the robustness index, or NAME=NUMBER for each table.
+        fuzziness: The exponent m of the fuzzy objective.
+        columns: Cluster on these columns alone, with commas between.
+        exclude: Leave these columns out.
+        figures: Draw the figures and write report.html.
+    """
+    if n_clusters != "classes" and not n_clusters.isdecimal():
+        raise ValueError(f"-k must be a whole number or 'classes'; got {n_clusters!r}.")
+    if jobs is not None and jobs < 1 and jobs != -1:
+        raise ValueError(f"--jobs must be at least 1; got {jobs}.")
+    import_sklearn_alone()
+    from swarmclust import comparison
+    from swarmclust.cli.sheets import show_sheets
+    from swarmclust.comparison import cases, sheets
+    from swarmclust.io.dataset import load_dataset
+
+    datasets = {}
+    for name, source in zip(cases.names_of(data), data, strict=True):
+        chosen = {"columns": [columns] if columns else [], "exclude": [exclude] if exclude else []}
+        datasets[name] = load_dataset(source, label=label, scale="none", **chosen)  # type: ignore[arg-type]
+        notice(*cases.reading_notes(datasets[name]))
+    result = comparison.compare(
+        datasets,
+        methods,
+        n_clusters=int(n_clusters) if n_clusters.isdecimal() else n_clusters,
+        objective=objective,
+        scale=scale,
+        runs=runs,
+        max_evaluations=max_evaluations,
+        random_state=seed,
+        n_jobs=jobs,
+        out=out,
+        reference=_references(reference),
+        fuzziness=fuzziness,
+        figures=figures,
+        verbose=True,
+    )
+    if not result.summary["runs"].sum():
+        raise ValueError(f"Every run failed. {out / 'runs.csv'} says why.")
+    tables = [sheet for case in result.plan.cases for sheet in sheets.summary_sheets(result, case)]
+    ranks = [sheets.rank_sheet(result, *ranking) for ranking in result.rankings]
+    show_sheets(tables + ranks, sheets.terms(result))
+    notice(f"Wrote {out / ('report.html' if figures else 'summary.md')} and the tables beside it.")

@@ -1,0 +1,38 @@
+"""``swarmclust reproduce``."""
+
+from pathlib import Path
+from typing import Literal
+
+from swarmclust.cli.console import notice
+from swarmclust.cli.startup import import_sklearn_alone
+
+
+def reproduce(
+    paper: Literal["iboa", "asfa", "wbadpc", "qpso-fcm", "sfla-fcm"],
+    /,
+    *,
+    out: Path,
+    data: Path | None = None,
+    runs: int | None = None,
+    seed: int = 0,
+    jobs: int | None = None,
+) -> None:
+    """Rerun a paper's whole experiment, and say which of its claims held.
+
+    Args:
+        paper: The paper, by the name of its method.
+        out: The folder for the results. Runs that it already holds are not made again.
+        data: A folder of the papers' data sets. Without it, only bundled and generated ones run.
+        runs: How often each method runs on each set. By default, as in the paper.
+        seed: Decides the seed of every run.
+        jobs: The most runs at once. By default, the usable cores.
+    """
+    import_sklearn_alone()
+    from swarmclust.cli.sheets import show_sheets
+    from swarmclust.comparison.papers import reproduction
+
+    findings = reproduction.reproduce(
+        paper, out, data=data, runs=runs, seed=seed, n_jobs=jobs, verbose=True
+    ).findings
+    show_sheets(findings.sheets, [findings.title, *findings.notes])
+    notice(f"Wrote {out / 'report.html'} and the tables beside it.")
