@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from swarmclust.comparison.statistics import critical_difference, duels, friedman, holm
+from swarmclust.plot.comparison import cliques, mean_curve
+
+SCORES = np.random.default_rng(0).normal(size=(15, 3)) + np.array([0, 0.1, 3])
+
+
+def test_friedman_is_scipys():
+    ranking, expected = friedman(SCORES), stats.friedmanchisquare(*SCORES.T)
+    assert (ranking.statistic, ranking.p_value) == pytest.approx(tuple(expected))
+    assert ranking.ranks.argmax() == 2
+    assert ranking.ranks.sum() == pytest.approx(6)
+
+
+def test_duels_are_scipys_with_holms_correction():
+    family = duels(SCORES)
+    raw = [stats.wilcoxon(SCORES[:, i], SCORES[:, j]).pvalue for i, j, *_ in family]
+    assert [duel.p_value for duel in family] == pytest.approx(raw)
+    assert min(duel.p_holm for duel in family) == pytest.approx(3 * min(raw))
+    assert [duel.better for duel in family] == [None, 0, 1]
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 9, 12, 30])
+def test_tied_gaps_give_scipys_p_value(n):
+    gaps = np.resize([1.0, 1, 2, -2, 3, 1], n)
+    (duel,) = duels(np.c_[gaps + 10, np.full(n, 10)])
+    assert duel.p_value == pytest.approx(stats.wilcoxon(gaps).pvalue)
+
+
+def test_rounding_errors_are_ties():
+    scores = 78.85 * (1 + 1e-13 * np.arange(3) * np.ones((20, 1)))
+    ranking = friedman(scores)
+    assert (ranking.ranks.tolist(), ranking.statistic, ranking.p_value) == ([2, 2, 2], 0, 1)
+    assert {(duel.ties, duel.p_holm, duel.better) for duel in duels(scores)} == {(20, 1, None)}
+
+
+def test_tiny_units_are_not_ties():
+    assert friedman(SCORES * 1e-20).ranks.tolist() == friedman(SCORES).ranks.tolist()
+
+
+def test_two_methods_have_ranks_but_no_friedman_test():
+    assert friedman(SCORES[:, 1:]).p_value is None
+    assert duels(SCORES[:, 1:])[0].better == 0
+
+
+def test_a_missing_score_leaves_out_its_pair_only():
+    scores = SCORES.copy()
+    scores[0, 2] = np.nan
+    assert [duel.wins + duel.ties + duel.losses for duel in duels(scores)] == [15, 14, 14]
+
+
+def test_holm_is_capped_and_monotone():
+    assert holm(np.array([0.6, 0.01, 0.011, 0.5])) == pytest.approx([1, 0.04, 0.04, 1])
+
+
+def test_critical_difference_matches_demsars_example():
+    assert critical_difference(4, 14) == pytest.approx(1.25, abs=0.005)
+
+
+def test_cliques_are_the_longest_stretches():
+    assert cliques(np.array([1, 1.5, 2, 2.6, 5]), 1.2) == [(0, 2), (1, 3)]
+
+
+def test_a_mean_curve_starts_once_every_run_has():
+    curves = [np.array([[1, 8], [4, 2]]), np.array([[2, 6]])]
+    np.testing.assert_array_equal(mean_curve(curves, np.array([1, 2, 4, 9])), [np.nan, 7, 4, 4])
