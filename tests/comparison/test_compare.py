@@ -159,7 +159,9 @@ def test_parallel_runs_give_the_same_results(tmp_path, monkeypatch):
     methods = [_sleeper(tmp_path), "pso", "swarm-kmeans"]
     parallel = compare(IRIS, methods, n_jobs=2, **QUICK).runs
     assert (tmp_path / "helped").exists()
-    assert parallel.drop("seconds").equals(compare(IRIS, methods, n_jobs=1, **QUICK).runs.drop("seconds"))
+    assert parallel.drop("seconds").equals(
+        compare(IRIS, methods, n_jobs=1, **QUICK).runs.drop("seconds")
+    )
 
 
 def test_a_helper_that_dies_loses_one_run(tmp_path, monkeypatch):

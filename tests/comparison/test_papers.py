@@ -83,7 +83,9 @@ def test_a_claim_on_missing_data_is_not_said_to_hold():
     figures, paper = {("a", "x"): {"mean": 1}, ("a", "y"): {"mean": 2}}, load_paper("asfa")
 
     def verdict(datasets, pooled=False):
-        return judge(Claim("", "mean", "ahead", "x", datasets, ["y"], pooled), paper, figures).verdict
+        return judge(
+            Claim("", "mean", "ahead", "x", datasets, ["y"], pooled), paper, figures
+        ).verdict
 
     assert verdict(["b"]) == verdict(["a", "b"], pooled=True) == "not tested"
     assert verdict(["a", "b"]) == "held where tested"

@@ -21,7 +21,8 @@ def _lines(sheet: Sheet) -> list[str]:
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return [
         "  ".join(
-            (cell.ljust if sheet.is_text(j) else cell.rjust)(widths[j]) for j, cell in enumerate(row)
+            (cell.ljust if sheet.is_text(j) else cell.rjust)(widths[j])
+            for j, cell in enumerate(row)
         )
         for row in rows
     ]

@@ -104,7 +104,9 @@ def make_entrants(methods: Any, criterion: Criterion, budget: int | None) -> lis
         methods = [name.strip() for name in methods.split(",") if name.strip()]
     if not isinstance(methods, Mapping):
         given = [methods] if hasattr(methods, "get_params") else list(methods)
-        names = unique_names(item if isinstance(item, str) else type(item).__name__ for item in given)
+        names = unique_names(
+            item if isinstance(item, str) else type(item).__name__ for item in given
+        )
         methods = dict(zip(names, given, strict=True))
     if not methods:
         raise ValueError("There are no methods to compare. Name at least one.")

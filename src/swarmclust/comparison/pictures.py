@@ -29,7 +29,7 @@ def convergence_picture(result: Comparison, place: int, only: Sequence[str] = ()
         for entrant, name in enumerate(result.methods)
     }
     costs[[bool(only) and name not in only for name in curves]] = np.nan
-    end = np.nan_to_num(result.values("evaluations")[place]).max()
+    end = result.plan.max_evaluations or np.nan_to_num(result.values("evaluations")[place]).max()
     caption = f"Mean cost against evaluations on {case.name}. {setting(result, [case])}"
     name = "-".join([case.name, *only, "convergence"])
     return Picture(name, caption, plot.mean_convergence(curves, costs, end))

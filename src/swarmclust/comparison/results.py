@@ -25,11 +25,11 @@ def run_columns(plan: Plan) -> dict[str, type]:
     """Return the names and types of the columns in the table of runs."""
     labelled = any(case.y is not None for case in plan.cases)
     return {
-        **{"dataset": str, "method": str, "run": int, "seed": int},
-        **{"cost": float, "evaluations": int, "seconds": float},
+        "dataset": str, "method": str, "run": int, "seed": int,
+        "cost": float, "evaluations": int, "seconds": float,
         **dict.fromkeys(LABEL_SCORES if labelled else (), float),
-        **{"clusters_found": int, "objective": str, "k": int, "scale": str},
-        **{"warning": str, "failure": str},
+        "clusters_found": int, "objective": str, "k": int, "scale": str,
+        "warning": str, "failure": str,
     }
 
 
@@ -155,7 +155,7 @@ class Comparison:
 
     @cached_property
     def tests(self) -> pl.DataFrame:
-        """Pairwise tests on each data set's runs and, where `dataset` is empty, on all the means."""
+        """Pairwise tests on the runs of each data set or, where `dataset` is empty, their means."""
 
         def rows() -> Iterator[tuple[Any, ...]]:
             for panel, family in self.duels:

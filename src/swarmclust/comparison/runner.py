@@ -66,7 +66,9 @@ class _Crew:
             try:
                 outcome = run(task)
             except TerminatedWorkerError:
-                self._finish(task, Outcome.failed(RuntimeError("its process crashed or was killed")))
+                self._finish(
+                    task, Outcome.failed(RuntimeError("its process crashed or was killed"))
+                )
                 raise
             self._finish(task, outcome)
 

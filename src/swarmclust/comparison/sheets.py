@@ -141,7 +141,11 @@ def terms(result: Comparison) -> list[str]:
     finished = runs.filter(pl.col("failure").is_null())
 
     def lacking(column: str) -> list[str]:
-        return finished.filter(pl.col(column).is_null())["method"].unique(maintain_order=True).to_list()
+        return (
+            finished.filter(pl.col(column).is_null())["method"]
+            .unique(maintain_order=True)
+            .to_list()
+        )
 
     other = [
         f"{entrant.name} ({entrant.optimizes})"

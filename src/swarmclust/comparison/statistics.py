@@ -51,7 +51,9 @@ def friedman(scores: Array) -> Ranking:
     statistic = p_value = None
     if ranks.shape[0] >= 2 and ranks.shape[1] >= 3:
         all_tie = (ranks == ranks[0, 0]).all()  # SciPy would divide by zero
-        statistic, p_value = (0.0, 1.0) if all_tie else map(float, stats.friedmanchisquare(*ranks.T))
+        statistic, p_value = (
+            (0.0, 1.0) if all_tie else map(float, stats.friedmanchisquare(*ranks.T))
+        )
     return Ranking(ranks.mean(axis=0), len(ranks), statistic, p_value)
 
 

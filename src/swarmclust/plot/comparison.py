@@ -27,12 +27,15 @@ def _name(name: str) -> str:
 
 
 def _legend(ax: Axes, handles: list[Any], names: list[str]) -> None:
+    """Put a key above the axes, in as many columns as the longest name allows."""
+    names = list(map(_name, names))
+    across = max(int(12 * ax.figure.bbox.width / ax.figure.dpi) // (max(map(len, names)) + 7), 1)
     legend = ax.legend(
-        handles, [""] * len(names), loc="upper left", bbox_to_anchor=(1, 1), frameon=False,
-        fontsize=9, labelspacing=0.35, ncols=-(-len(names) // 16),
+        handles, [""] * len(names), loc="lower right", bbox_to_anchor=(1, 1), frameon=False,
+        fontsize=9, labelspacing=0.3, columnspacing=1, handletextpad=0.5, ncols=across,
     )  # fmt: skip
     for text, name in zip(legend.get_texts(), names, strict=True):
-        text.set_text(_name(name))  # Matplotlib would drop a name that starts with _
+        text.set_text(name)  # Matplotlib would drop a name that starts with _
 
 
 def mean_curve(curves: Sequence[Array], at: Array) -> Array:
@@ -61,7 +64,7 @@ def mean_convergence(
             mean = mean_curve(runs, at + 1e-6) if runs else np.full(len(at), np.nanmean(finals))
             dashes = _DASHES[place % len(_DASHES)] if runs else ":"
             handles += ax.plot(at, mean, dashes, color=color(place), linewidth=1.6)
-            names.append(name if runs else f"{plain(name, 18)} (final)")
+            names.append(name if runs else f"{name[:18]} (final)")
     # First guesses can cost many times the optimum, and would flatten all that follows.
     finals = [line.get_ydata()[-1] for line in handles]  # type: ignore[index]
     low, high = np.nanmin(finals), np.nanmax(finals)
@@ -169,7 +172,9 @@ def _matched_colors(labels: Array, guide: Array) -> Array:
     groups, codes = np.unique(labels, return_inverse=True)
     numbers = np.arange(len(groups))
     if len(groups) <= _MOST_MATCHED:
-        overlap = contingency_matrix(codes, guide)[:, int(guide.min() < 0) :] * (groups >= 0)[:, None]
+        overlap = (
+            contingency_matrix(codes, guide)[:, int(guide.min() < 0) :] * (groups >= 0)[:, None]
+        )
         padded = np.pad(overlap, [(0, 0), (0, max(len(groups) - overlap.shape[1], 0))])
         numbers = linear_sum_assignment(padded, maximize=True)[1]
     inks = ["#c3c9d0" if g < 0 else color(n) for g, n in zip(groups, numbers, strict=True)]

@@ -31,7 +31,10 @@ class Measure(NamedTuple):
 
 
 MEASURES = {
-    **{name: Measure(f"{name} cost", "#.6g", 1e-4, 1e-3, True) for name in ("best", "mean", "worst")},
+    **{
+        name: Measure(f"{name} cost", "#.6g", 1e-4, 1e-3, True)
+        for name in ("best", "mean", "worst")
+    },
     "error_rate": Measure("error rate (%)", ".2f", 0.1, 1.0),
     "error_rate_std": Measure("deviation of the error rate", ".2f"),
     "robustness": Measure("robustness index", "z.2f"),
@@ -56,7 +59,9 @@ class Verdict(NamedTuple):
 def measure_all(result: Comparison) -> Figures:
     """Return the summary by data set and method, with each method's speed of convergence."""
     figures = {(row["dataset"], row["method"]): row for row in result.summary.rows(named=True)}
-    for place, (case, costs) in enumerate(zip(result.plan.cases, result.values("cost"), strict=True)):
+    for place, (case, costs) in enumerate(
+        zip(result.plan.cases, result.values("cost"), strict=True)
+    ):
         goal = (1 + NEAR) * np.nanmin(costs, initial=case.reference or np.inf)
         for entrant, name in enumerate(result.methods):
             curves = [run.curve for run in result.outcomes_of(place, entrant) if len(run.curve)]
@@ -110,6 +115,8 @@ def judge(claim: Claim, paper: Paper, figures: Figures) -> Verdict:
     if not (total := len(cases[True]) + len(cases[False])):
         return Verdict(claim.text, "not tested", gaps)
     examples = listed(cases[False] or cases[True], most=3)
-    count = f"True in {len(cases[True])} of {total}{'; not' if cases[False] else ''}: " * (total > 1)
+    count = f"True in {len(cases[True])} of {total}{'; not' if cases[False] else ''}: " * (
+        total > 1
+    )
     verdict = "did not hold" if cases[False] else "held where tested" if untested else "held"
     return Verdict(claim.text, verdict, f"{count}{examples}. {gaps}".strip())

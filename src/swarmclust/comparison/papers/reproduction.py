@@ -8,7 +8,14 @@ import numpy as np
 from swarmclust.comparison.experiment import compare
 from swarmclust.comparison.folder import open_folder
 from swarmclust.comparison.formats import csv_lines
-from swarmclust.comparison.papers.claims import MEASURES, RULES, Figures, Verdict, judge, measure_all
+from swarmclust.comparison.papers.claims import (
+    MEASURES,
+    RULES,
+    Figures,
+    Verdict,
+    judge,
+    measure_all,
+)
 from swarmclust.comparison.papers.sets import gather
 from swarmclust.comparison.papers.setup import Paper, load_paper
 from swarmclust.comparison.papers.side_test import run_side_test

@@ -73,7 +73,9 @@ class Paper:
 
     def estimators(self) -> dict[str, Any]:
         """Return the methods by title, at the paper's population."""
-        made = {title: method(**self.variants.get(title, {"name": title})) for title in self.methods}
+        made = {
+            title: method(**self.variants.get(title, {"name": title})) for title in self.methods
+        }
         for estimator in made.values():
             if self.population and "optimizer__population_size" in estimator.get_params():
                 estimator.set_params(optimizer__population_size=self.population)
