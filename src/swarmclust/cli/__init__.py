@@ -10,14 +10,18 @@ from typing import Any
 from cyclopts import App
 
 from swarmclust import __version__
+from swarmclust.cli.compare import compare
 from swarmclust.cli.console import notice, printable
 from swarmclust.cli.fit import fit
 from swarmclust.cli.methods import methods
 from swarmclust.cli.predict import predict
+from swarmclust.cli.reproduce import reproduce
 
 app = App("swarmclust", help="Find better clusters, sooner.", version=__version__)
 app.command(fit)
 app.command(predict)
+app.command(compare)
+app.command(reproduce)
 app.command(methods)
 
 

@@ -6,7 +6,10 @@ from typing import Annotated, Literal
 from cyclopts import Parameter
 
 from swarmclust.cli.console import notice
+from swarmclust.cli.files import Reading
 from swarmclust.cli.startup import import_sklearn_alone
+
+Repeated = Annotated[tuple[str, ...], Parameter(negative="", show_default=False)]
 
 
 def _references(given: tuple[str, ...]) -> float | dict[str, float]:
@@ -20,7 +23,7 @@ def _references(given: tuple[str, ...]) -> float | dict[str, float]:
 
 
 def compare(
-    data: Annotated[list[str], Parameter(allow_leading_hyphen=False, negative="")],
+    data: Annotated[list[str], Parameter(negative="")],
     /,
     *,
     methods: str,
@@ -33,11 +36,12 @@ def compare(
     max_evaluations: int = 10_000,
     seed: int = 0,
     jobs: int | None = None,
-    reference: Annotated[tuple[str, ...], Parameter(negative="", show_default=False)] = (),
+    reference: Repeated = (),
     fuzziness: float = 2.0,
-    columns: str | None = None,
-    exclude: str | None = None,
+    columns: Repeated = (),
+    exclude: Repeated = (),
     figures: bool = True,
+    reading: Reading = None,
 ) -> None:
     """Compare methods over many runs, and write a paper's tables and figures.
 
@@ -71,8 +75,9 @@ def compare(
 
     datasets = {}
     for name, source in zip(cases.names_of(data), data, strict=True):
-        chosen = {"columns": [columns] if columns else [], "exclude": [exclude] if exclude else []}
-        datasets[name] = load_dataset(source, label=label, scale="none", **chosen)  # type: ignore[arg-type]
+        datasets[name] = load_dataset(
+            source, label=label, scale="none", columns=columns, exclude=exclude, options=reading
+        )
         notice(*cases.reading_notes(datasets[name]))
     result = comparison.compare(
         datasets,

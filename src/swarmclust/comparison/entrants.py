@@ -38,9 +38,6 @@ class Entrant:
         """Return a fresh estimator for one run."""
         estimator = clone(self.estimator)
         settings = dict.fromkeys(self.counts, n_clusters) | dict.fromkeys(self.seeds, seed)
-        if isinstance(estimator, CenterSearch):  # set_params would inspect every signature again
-            vars(estimator).update(settings)
-            return estimator
         return estimator.set_params(**settings)
 
 

@@ -52,9 +52,9 @@ def case_pictures(result: Comparison, place: int) -> list[Picture]:
             add(f"{measure}-boxes", f"{title} of each run.", drawing)
     if labels := _shown_labels(result, place):
         classes = None if case.y is None else case.y[case.shown]
-        drawing = plot.cluster_grid(case.X[case.shown], labels, classes, case.columns)
+        grid = plot.cluster_grid(case.X[case.shown], labels, classes, case.columns)
         caption = "Clusters of each method's cheapest run, or of its first if it has no cost."
-        add("clusters", caption, drawing, wide=True)
+        add("clusters", caption, grid, wide=True)
     return pictures
 
 

@@ -141,7 +141,7 @@ class Plan:
         history = getattr(model, "history_", None)
         if not isinstance(history, np.recarray):
             return outcome
-        costs = history["cost"]
+        costs: Any = history["cost"]
         if not math.isclose(costs[-1], cost, rel_tol=1e-9):  # it searched on another objective
             costs = [self.criterion.cost(case.X, earlier) for earlier in history["centers"]]
         return outcome._replace(curve=np.column_stack([history["evaluations"], costs]))

@@ -96,7 +96,7 @@ class Comparison:
         references = [case.reference for case in self.plan.cases for _ in self.methods]
         if not any(references):
             return summary
-        return summary.with_columns(reference=pl.Series(references, dtype=float)).with_columns(
+        return summary.with_columns(reference=pl.Series(references, dtype=pl.Float64)).with_columns(
             robustness=100 * (pl.col("mean") / pl.col("reference") - 1)
         )
 
@@ -109,7 +109,7 @@ class Comparison:
     def _panels(self, measure: str) -> tuple[list[Panel], list[Panel]]:
         """Return a panel of runs for each data set, and one of means if there are several sets."""
         values = np.ma.masked_invalid(self.values(measure))
-        scored = values.count(axis=2) > 0
+        scored: Any = values.count(axis=2) > 0
         places = np.flatnonzero(scored.any(axis=1))
         cases = [self.plan.cases[place] for place in places]
         each = [

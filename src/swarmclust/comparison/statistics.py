@@ -1,6 +1,5 @@
 """Friedman ranks and pairwise Wilcoxon tests. Scores are blocks by methods, lower being better."""
 
-import functools
 import itertools
 from typing import NamedTuple
 
@@ -11,6 +10,7 @@ from swarmclust.io.cells import Array
 
 ALPHA = 0.05
 TIE = 1e-8  # the relative gap left by rounding and stopping rules when methods find one optimum
+_MOST_PERMUTED = 13
 
 
 class Ranking(NamedTuple):
@@ -75,10 +75,14 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)[order.argsort()]
 
 
-@functools.lru_cache(maxsize=4096)
-def _wilcoxon(signed_ranks: tuple[float, ...]) -> float:
-    """Return the two-sided p-value. Many pairs share their ranks, and SciPy may permute them."""
-    return float(stats.wilcoxon(signed_ranks).pvalue) if signed_ranks else 1.0
+def _wilcoxon(signed_ranks: Array) -> float:
+    """Return SciPy's two-sided p-value."""
+    n = len(signed_ranks)
+    if n > _MOST_PERMUTED or len(np.unique(np.abs(signed_ranks))) == n > 0:
+        return float(stats.wilcoxon(signed_ranks).pvalue)
+    # On a few tied ranks SciPy tries every sign too, but takes up to a second a pair.
+    signs = 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1) - 1
+    return float(np.mean(np.abs(signs @ signed_ranks) >= abs(signed_ranks.sum())))
 
 
 def duels(scores: Array) -> list[Duel]:
@@ -89,7 +93,7 @@ def duels(scores: Array) -> list[Duel]:
         wins, ties, losses = (int(hits.sum()) for hits in (gaps < 0, gaps == 0, gaps > 0))
         gaps = gaps[(gaps < 0) | (gaps > 0)]
         signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
-        p_value, leader = _wilcoxon(tuple(np.sort(signed))), first if signed.sum() < 0 else second
+        p_value, leader = _wilcoxon(signed), first if signed.sum() < 0 else second
         found.append(Duel(first, second, wins, ties, losses, p_value, p_value, leader))
     adjusted = holm(np.array([duel.p_value for duel in found]))
     return [

@@ -177,7 +177,7 @@ def _matched_colors(labels: Array, guide: Array) -> Array:
         )
         padded = np.pad(overlap, [(0, 0), (0, max(len(groups) - overlap.shape[1], 0))])
         numbers = linear_sum_assignment(padded, maximize=True)[1]
-    inks = ["#c3c9d0" if g < 0 else color(n) for g, n in zip(groups, numbers, strict=True)]
+    inks = ["#c3c9d0" if g < 0 else color(int(n)) for g, n in zip(groups, numbers, strict=True)]
     return to_rgba_array(inks)[codes]
 
 
@@ -202,7 +202,7 @@ def cluster_grid(
     for place, (name, groups) in enumerate(panels):
         ax = figure.add_subplot(grid[place], xticks=[], yticks=[])
         inks = _matched_colors(groups, panels[0][1])
-        ax.scatter(*X.T, s=size, c=inks, linewidths=0, rasterized=True)
+        ax.scatter(X[:, 0], X[:, 1], s=size, c=inks, linewidths=0, rasterized=True)
         ax.set_title(_name(name), size=10, color=INK, pad=4, y=1)
         ax.spines[:].set_color(GRID)
     figure.supxlabel(plain(titles[0]), size=10, color=MUTED, x=min(len(panels) / across, 1) / 2)

@@ -86,4 +86,5 @@ def load_paper(name: str) -> Paper:
     """Return the experiment of the paper whose method has this name."""
     setup = read_setup(checks.check_choice("paper", name, PAPERS))
     own = {"method": name, "datasets": list(setup["datasets"])}
-    return Paper(**setup | {"claims": [Claim(**own | claim) for claim in setup["claims"]]})
+    setup["claims"] = [Claim(**own | claim) for claim in setup["claims"]]
+    return Paper(**setup)
