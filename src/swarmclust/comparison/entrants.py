@@ -12,6 +12,7 @@ from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
 from swarmclust.estimators.kmeans import SwarmKMeans
 from swarmclust.estimators.named import method
 from swarmclust.io.cells import unique_names
+from swarmclust.optimizers.baselines import OneStart
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,8 @@ def _aimed(search: CenterSearch, criterion: Criterion) -> CenterSearch:
     is_fuzzy = isinstance(search, SwarmFuzzyCMeans)
     if is_fuzzy and criterion.name == "fuzzy":
         return search.set_params(fuzziness=criterion.fuzziness)
-    if _is_alternation(search) or (is_fuzzy and search.refine != "none"):
+    # Plain k-means and anything that ends in fuzzy c-means take steps that serve one objective.
+    if isinstance(search.optimizer, OneStart) or (is_fuzzy and search.refine != "none"):
         return search
     if not is_fuzzy and criterion.name != "fuzzy":
         return search.set_params(objective=criterion.name)
@@ -57,11 +59,6 @@ def _aimed(search: CenterSearch, criterion: Criterion) -> CenterSearch:
         else SwarmFuzzyCMeans(fuzziness=criterion.fuzziness)
     )
     return other.set_params(**{name: params[name] for name in other.get_params() & params.keys()})
-
-
-def _is_alternation(search: CenterSearch) -> bool:
-    """Whether this is plain k-means or fuzzy c-means, whose steps serve one objective."""
-    return False
 
 
 def _entrant(name: str, given: Any, criterion: Criterion, budget: int | None) -> Entrant:

@@ -25,11 +25,20 @@ def run_columns(plan: Plan) -> dict[str, type]:
     """Return the names and types of the columns in the table of runs."""
     labelled = any(case.y is not None for case in plan.cases)
     return {
-        "dataset": str, "method": str, "run": int, "seed": int,
-        "cost": float, "evaluations": int, "seconds": float,
+        "dataset": str,
+        "method": str,
+        "run": int,
+        "seed": int,
+        "cost": float,
+        "evaluations": int,
+        "seconds": float,
         **dict.fromkeys(LABEL_SCORES if labelled else (), float),
-        "clusters_found": int, "objective": str, "k": int, "scale": str,
-        "warning": str, "failure": str,
+        "clusters_found": int,
+        "objective": str,
+        "k": int,
+        "scale": str,
+        "warning": str,
+        "failure": str,
     }
 
 

@@ -45,7 +45,11 @@ def mean_curve(curves: Sequence[Array], at: Array) -> Array:
 
 
 def mean_convergence(
-    curves: Mapping[str, Sequence[Array]], costs: Array, end: float, ax: Axes | None = None
+    curves: Mapping[str, Sequence[Array]],
+    costs: Array,
+    end: float,
+    ax: Axes | None = None,
+    logarithmic: bool = False,
 ) -> Axes:
     """Draw each method's mean cost against evaluations.
 
@@ -54,6 +58,7 @@ def mean_convergence(
         costs: The final costs, methods by runs. A method without curves is drawn level at its mean.
         end: The last evaluation to show.
         ax: Where to draw.
+        logarithmic: Whether the costs' axis is, for a function whose minimum is 0.
     """
     ax, handles, names = axes(ax), [], []
     starts = [max(curve[0, 0] for curve in runs) for runs in curves.values() if runs]
@@ -69,7 +74,9 @@ def mean_convergence(
     finals = [line.get_ydata()[-1] for line in handles]  # type: ignore[index]
     low, high = np.nanmin(finals), np.nanmax(finals)
     top = max(low + 2.5 * (high - low), 1.3 * low)
-    if ax.get_ylim()[1] > top > low > 0:
+    if logarithmic:
+        ax.set_yscale("log")
+    elif ax.get_ylim()[1] > top > low > 0:
         ax.set_ylim(low - 0.04 * (top - low), top)
     _widen(ax, "y")
     ax.set(xscale="log", xlabel="Evaluations", ylabel="Mean cost")
