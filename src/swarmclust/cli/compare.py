@@ -62,6 +62,7 @@ def compare(
         columns: Cluster on these columns alone, with commas between.
         exclude: Leave these columns out.
         figures: Draw the figures and write report.html.
+        reading: How to read the tables.
     """
     if n_clusters != "classes" and not n_clusters.isdecimal():
         raise ValueError(f"-k must be a whole number or 'classes'; got {n_clusters!r}.")
