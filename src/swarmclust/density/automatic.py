@@ -1,59 +1,96 @@
-"""Density peaks with no cutoff: neighbourhoods of several sizes vote on the number of clusters."""
+"""Density peaks with no cutoff, from the first vote to the halo."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmclust.backends.workers import Workers
-from swarmclust.density.decision import Clusters, classic_clusters, follow, nearest_denser
+from swarmclust.density import counts, filaments, gaps, handful, projections
+from swarmclust.density.decision import Clusters, nearest_denser
+from swarmclust.density.labels import cut_cost, members
 from swarmclust.density.points import Points
-from swarmclust.kernels.density.peaks import climb, flood, list_borders
+from swarmclust.density.scales import EDGES, Level, Scale, find_scales, ground_level
+from swarmclust.density.voting import elect
+from swarmclust.kernels.arrays import Array
 
-SCALES = (4, 6, 8, 11, 16, 23, 32, 45, 64)
+_HALO = 15.0  # in two dimensions, a halo is this many times sparser than its cluster's core
 
 
-def automatic_clusters(points: Points, count: int | None, workers: Workers) -> tuple[Clusters, int]:
-    """Return the clusters, and the number of neighbours that gave them."""
-    n, d = points.tree.rows.shape
-    scales = [k for k in SCALES if k <= n / 3]
-    near = points.neighbors(max([10, *scales]), workers)
+class Findings(NamedTuple):
+    """The clusters, the neighbours that their density is measured over, and each point's halo."""
+
+    clusters: Clusters
+    n_neighbors: int
+    halo: Array
+
+
+def _free_labels(
+    points: Points, ground: Level, scales: list[Scale], workers: Workers
+) -> tuple[Array, int]:
+    """Return the clusters that the data show, and a neighbourhood size that shows them."""
+    n = len(points.weights)
+    if n < handful.FEWEST_FOR_DENSITY:
+        return handful.handful_labels(points), min(2, n - 1)
+    elected, scale = elect(ground, scales, None, workers)
+    labels = filaments.rejoin(ground, gaps.separate(ground, elected))
+    labels = gaps.mend(ground, labels, elected)
+    if ground.tree.rows.shape[1] > 2:
+        labels = projections.settle(ground, projections.bisect(ground, labels))
+    if n <= handful.MOST_POINTS:
+        labels = max(labels, handful.handful_labels(points), key=np.max)
+    return labels, scale.size
+
+
+def _counted_labels(
+    labels: Array, ground: Level, scales: list[Scale], count: int, workers: Workers
+) -> Array:
+    """Return `count` clusters, or fewer where neither peaks nor cuts give as many."""
+    if labels.max() >= count:
+        labels = counts.merged(ground, labels, count)
+    elif scales and (cut := counts.halved(ground, labels, count)).max() == count - 1:
+        settled = projections.settle(ground, cut)
+        return settled if settled.max() == count - 1 else cut
     if not scales:
-        sums = points.weights[near.indices[:, :3]].sum(axis=1)
-        density = sums / (near.squares[:, :3].sum(axis=1) + 1e-300)
-        return classic_clusters(points, near, density, np.arange(n), count, workers), min(n - 1, 2)
-    squares = np.maximum(near.squares, 1e-300)
-    dimension = np.clip(2 / (np.log(squares[:, 10:11] / squares[:, 1:10]).mean() + 1e-9), 1, d)
-    votes, views = np.zeros((len(scales), n + 1)), []
-    for row, k in zip(votes, scales, strict=True):
-        h = np.log(squares[:, 1 : k + 1].mean(axis=1)) / 2
-        h -= np.log(points.weights[near.indices[:, : k + 1]].mean(axis=1)) / dimension
-        order, g = h.argsort(), min(max(k, 6), 10)
-        basins, peaks = np.empty(n, np.int32), np.empty(n, np.intp)
-        peaks = peaks[: climb(near.indices, g, order, basins, peaks)]
-        ends = np.empty((n * g + 1, 2), np.int32)
-        ends = ends[: list_borders(near.indices, g, basins, ends)]
-        heights = np.append(np.maximum(h[ends[:, 0]], h[ends[:, 1]]), np.inf)
-        across, saddles = np.zeros(len(peaks), np.intp), np.full(len(peaks), -1)
-        flood(basins[ends], heights[:-1].argsort(), np.arange(len(peaks)), across, saddles)
-        ratio = np.log(squares[:, k] / squares[:, k // 2]) / 2
-        noise = 1.4826 * np.median(np.abs(ratio - np.median(ratio))) * dimension * k**0.5
-        z = (heights[saddles] - h[peaks]) * dimension * k**0.5 / np.clip(noise, 0.5, 1.5)
-        ranking = np.argsort(-z, kind="stable")
-        row[1 : len(z) + 1] = -np.diff(1 - 4 / (z[ranking] ** 2 + 4), append=0)
-        views.append((h, order, basins, peaks, across, ranking))
-    totals = np.power(scales, -1 / 3) @ votes
-    c = count or 2 + int(totals[2:].argmax())
-    options = []
-    for k, vote, (h, order, basins, peaks, across, ranking) in zip(
-        scales, votes[:, c], views, strict=True
-    ):
-        if vote >= votes[:, c].max() / 3:
-            labels = follow(across, ranking[:c])[basins]
-            cut = labels[near.indices[:, 1:11]] != labels[:, None]
-            options.append((cut[:, :5].sum(), cut.sum(), k, labels, peaks[ranking[:c]], h, order))
-    _, cut, k, labels, centers, h, order = min(options, key=lambda option: option[:3])
-    density = np.exp(dimension * (h.min() - h))
-    if count is None and (not totals[c] or (totals[1] > 2 * totals[c] and cut > 10 * (c - 1))):
-        labels, centers = np.zeros_like(labels), centers[:1]
-    if count and len(centers) < count:
-        return classic_clusters(points, near, density, np.arange(n), count, workers), k
-    _, delta = nearest_denser(points.tree, near, order, workers)
-    return Clusters(labels, centers, density, delta), k
+        return labels
+    options = labels, elect(ground, scales, count, workers)[0]
+    return min(options, key=lambda option: (-option.max(), cut_cost(ground, option)))
+
+
+def halo_of(level: Level, labels: Array) -> Array:
+    """Return which points are far sparser than the densest quarter of their cluster."""
+    h = level.sparsity(min(EDGES, max(len(labels) // 6, 1)))
+    cores = [np.partition(h[part], len(part) // 4)[len(part) // 4] for part in members(labels)]
+    # The log density of a Gaussian's points spreads with the root of the dimension.
+    return h > np.take(cores, labels) + math.log(_HALO) * math.sqrt(max(level.dimension / 2, 1))
+
+
+def _densest(labels: Array, h: Array) -> Array:
+    return np.array([part[h[part].argmin()] for part in members(labels)])
+
+
+def automatic_clusters(
+    points: Points, count: int | None, workers: Workers, tell: Callable[[str], None]
+) -> Findings:
+    """Find `count` clusters, or as many as there are. `tell` hears of each stage."""
+    if len(points.weights) == 1:
+        zero = np.zeros(1, np.int32)
+        return Findings(Clusters(zero, zero, np.ones(1), np.zeros(1)), 0, zero > 0)
+    tell("Finding neighbours")
+    ground = ground_level(points.tree, points.weights, workers)
+    tell("Finding peaks")
+    scales = find_scales(ground, workers)
+    tell("Testing borders")
+    labels, size = _free_labels(points, ground, scales, workers)
+    if count and labels.max() != count - 1:
+        labels = _counted_labels(labels, ground, scales, count, workers)
+    tell("Measuring the decision graph")
+    size = min(size, ground.indices.shape[1] - 1)
+    h = ground.sparsity(size)
+    density = np.exp((h.min() - h).clip(-700))
+    parents, delta = nearest_denser(points.tree, ground.near, h.argsort(kind="stable"), workers)
+    if count and labels.max() < count - 1:
+        labels = counts.topped_up(labels, _densest(labels, h), parents, density * delta, count)
+    clusters = Clusters(labels, _densest(labels, h), density, delta)
+    return Findings(clusters, size, halo_of(ground, labels))

@@ -80,3 +80,18 @@ def classic_clusters(
     best = np.argsort(-gamma, kind="stable")
     centers = order[best[: k or _widest_drop(gamma[best], len(points.places))]]
     return Clusters(follow(parents, centers), centers, density, delta)
+
+
+def classic_halo(tree: Tree, near: Neighbors, clusters: Clusters, cutoff: float) -> Array:
+    """Return which points are sparser than their cluster's densest border, or have no neighbour.
+
+    A border is two near neighbours in different clusters, less than `cutoff` apart.
+    """
+    labels, density = clusters.labels, clusters.density
+    close = near.squares < cutoff / tree.unit * cutoff
+    points, ranks = np.nonzero(close & (labels[near.indices] != labels[:, None]))
+    ends = np.array([points, near.indices[points, ranks]])
+    borders = np.full(len(clusters.centers), math.exp(-1))  # what one row at the cutoff gives
+    for end in ends:
+        np.maximum.at(borders, labels[end], density[ends].mean(axis=0))
+    return density < borders[labels]

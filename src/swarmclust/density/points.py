@@ -29,10 +29,12 @@ class Points(NamedTuple):
 
     def row_distances(self, near: Neighbors, k: int) -> Array:
         """Return each point's distance to its `k` nearest other rows, repeats included."""
-        rows = np.arange(len(self.weights))
         reached = self.weights[near.indices].cumsum(axis=1) - 1
-        places = (near.indices[rows, (reached < j).sum(axis=1)] for j in range(1, k + 1))
-        return np.array([self.tree.distances(self.tree.rows, p) for p in places]).T.reshape(-1, k)
+        points, distances = np.arange(len(reached)), np.empty((len(reached), k))
+        for j in range(k):
+            places = near.indices[points, (reached <= j).sum(axis=1)]
+            distances[:, j] = self.tree.distances(self.tree.rows, places)
+        return distances
 
 
 def _sort_rows(X: Array) -> tuple[Array, Array]:

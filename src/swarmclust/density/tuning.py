@@ -29,7 +29,7 @@ def density_curves(
     def summed(cutoff: float) -> Array:
         return classic_density(points, cutoff, kernel, workers, NEGLIGIBLE)
 
-    middle, half = math.log(low * high) / 2, max(math.log(high / low) / 2, 1e-6)
+    middle, half = (math.log(low) + math.log(high)) / 2, max(math.log(high / low) / 2, 1e-6)
     count = math.ceil(_DIGITS * math.log(10) / math.asinh(math.pi / 4 / half))
     if kernel != "gaussian" or count > _MOST_NODES:
         return summed

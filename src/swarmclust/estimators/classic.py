@@ -10,12 +10,14 @@ from sklearn.cluster import DBSCAN
 
 from swarmclust.backends.workers import Workers
 from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, classic_density
+from swarmclust.density.labels import members
 from swarmclust.density.pairs import distance_quantiles
 from swarmclust.density.points import Points
-from swarmclust.density.tree import Tree
+from swarmclust.density.tuning import cutoff_scorer
 from swarmclust.estimators import checks
 from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
 from swarmclust.kernels.arrays import Array
+from swarmclust.optimizers import minimize
 
 _REMEDY = "Use DensityPeaks (the method density-peaks), which takes millions of rows."
 _MOST_NEIGHBOR_PAIRS = 3e8  # scikit-learn lists them all, at 8 bytes each
@@ -96,7 +98,7 @@ class WBADPC(_CutoffPeaks):
         n_clusters: int | str = "auto",
         *,
         kernel: str = "gaussian",
-        optimizer: Any = None,
+        optimizer: Any = "wba",
         max_iter: int = 30,
         n_threads: int | None = None,
         random_state: Any = None,
@@ -109,7 +111,20 @@ class WBADPC(_CutoffPeaks):
         self.random_state = random_state
 
     def _choose_cutoff(self, X: Array, points: Points, k: int | None, workers: Workers) -> float:
-        raise NotImplementedError
+        rng = checks.check_seed(self.random_state)
+        low, high = distance_quantiles(X, (0.005, 0.2), zeros=False)
+        if not low:  # all rows are equal
+            low = high = 1.0
+        score = cutoff_scorer(points, low, high, self.kernel, k, workers)
+        best = minimize(
+            lambda x: -score(x[0]),
+            [(low, high)],
+            self.optimizer,
+            max_iter=checks.check_count("max_iter", self.max_iter),
+            random_state=rng,
+        )
+        self.silhouette_, self.n_iter_ = -best.cost, best.n_iter
+        return float(best.x[0])
 
 
 class KNNDPC(PeakClusterer):
@@ -151,6 +166,7 @@ class QuantileDBSCAN(NeighborClusterer):
     Attributes:
         eps_: The radius.
         n_clusters_: The number of clusters, noise aside.
+        cluster_centers_: Their means.
     """
 
     def __init__(
@@ -178,7 +194,6 @@ class QuantileDBSCAN(NeighborClusterer):
         self.point_labels_ = np.empty(len(order), np.int32)
         self.point_labels_[order] = model.fit_predict(rows, sample_weight=weights)
         self.n_clusters_ = int(self.point_labels_.max()) + 1
-
-    def _label(self, tree: Tree, X: Array, workers: Workers) -> Array:
-        places = tree.locate(X, workers)
-        return np.where(tree.distances(X, places) <= self.eps_, self.point_labels_[places], -1)
+        parts = members(self.point_labels_ + 1)[1:]
+        means = [np.average(tree.rows[part], 0, points.weights[part]) for part in parts]
+        self.cluster_centers_ = np.reshape(means, (-1, X.shape[1]))

@@ -1,6 +1,8 @@
 """What the estimators that cluster by density share."""
 
+import math
 import warnings
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
@@ -8,28 +10,46 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
-from swarmclust.backends.memory import MemoryBackend
+from swarmclust.backends.base import Block
+from swarmclust.backends.memory import thinned
 from swarmclust.backends.workers import Workers
 from swarmclust.density.decision import Clusters
 from swarmclust.density.points import Points, collect, inverted
 from swarmclust.density.tree import Tree
 from swarmclust.estimators import checks
+from swarmclust.estimators.rows import is_lazy, open_rows
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.neighbors import MOST_ROWS
 from swarmclust.search.survey import SMALLEST_SPAN
 
 _PREDICTED_VALUES = 2**21
+_SAMPLED_ROWS = 200_000  # of lazy data, up to 10 columns
+
+
+def _label_rows(X: Array, tree: Tree, labels: Array, reach: float, workers: Workers) -> Array:
+    """Return the label of the point nearest to each row, or -1 if it is beyond `reach`."""
+    found, size = np.empty(len(X), np.int32), max(_PREDICTED_VALUES // X.shape[1], 1)
+    for start in range(0, len(X), size):
+        rows, out = np.asarray(X[start : start + size], np.float64), found[start : start + size]
+        places = tree.locate(rows, workers)
+        out[:] = labels[places]
+        if reach < math.inf:
+            out[tree.distances(rows, places) > reach] = -1
+    return found
+
+
+def _label_block(block: Block, **model: Any) -> Array:
+    with Workers(1) as workers:
+        return _label_rows(block.X, workers=workers, **model)
 
 
 class NeighborClusterer(ClusterMixin, BaseEstimator):
     """Keeps the distinct rows in a tree, and labels a new row as the nearest of them."""
 
     n_threads: int | None
+    point_labels_: Array
     _most_rows = MOST_ROWS
     _remedy = "Fit a sample, and label the rest with predict."
-
-    def _workers(self) -> Workers:
-        return Workers(checks.check_optional_count("n_threads", self.n_threads))
 
     def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
         """Set `point_labels_` and the estimator's own attributes."""
@@ -39,42 +59,52 @@ class NeighborClusterer(ClusterMixin, BaseEstimator):
         """Find the clusters.
 
         Parameters:
-            X: Array or data frame of shape (n_samples, n_features). It is used as it is, unscaled.
+            X: Array or data frame, in memory or in Dask, of shape (n_samples, n_features). It is
+                used as it is, unscaled.
             y: Ignored.
         """
-        rows = checks.check_rows(self, X, reset=True)
-        if len(rows) > self._most_rows:
-            raise ValueError(
-                f"{type(self).__name__} takes at most {self._most_rows:,} rows, and X has "
-                f"{len(rows):,}. {self._remedy}"
-            )
-        with self._workers() as workers:
-            low, high = MemoryBackend(rows, None, workers).limits()
+        with open_rows(self, X, reset=True) as backend:
+            low, high = backend.limits()
+            if backend.n_rows > self._most_rows and not (
+                is_lazy(X) and self._most_rows == MOST_ROWS
+            ):
+                raise ValueError(
+                    f"{type(self).__name__} takes at most {self._most_rows:,} rows, and X has "
+                    f"{backend.n_rows:,}. {self._remedy}"
+                )
             if 0 < (high - low).max() < SMALLEST_SPAN:
                 raise ValueError(
                     f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data."
                 )
-            rows = np.ascontiguousarray(rows, np.float64)
-            points = collect(rows, workers)
-            self._cluster(rows, points, workers)
-        self.points_, self.nodes_, self.boxes_ = points.tree
-        self.labels_ = self.point_labels_[points.places]
+            size = np.clip(10 * _SAMPLED_ROWS // backend.n_features, 25_000, _SAMPLED_ROWS)
+            fitted = thinned(backend, int(size)) if is_lazy(X) else backend
+            rows = np.asarray(fitted.gather()[0], np.float64)
+            points = collect(rows, backend.workers)
+            self._cluster(rows, points, backend.workers)
+            self.points_, self.nodes_, self.boxes_ = points.tree
+            self.labels_ = (
+                self._lazily(backend) if is_lazy(X) else self.point_labels_[points.places]
+            )
         return self
 
-    def _label(self, tree: Tree, X: Array, workers: Workers) -> Array:
-        return self.point_labels_[tree.locate(X, workers)]
+    def _model(self) -> dict[str, Any]:
+        tree = Tree(self.points_, self.nodes_, self.boxes_)
+        return {
+            "tree": tree,
+            "labels": self.point_labels_,
+            "reach": getattr(self, "eps_", math.inf),
+        }
+
+    def _lazily(self, backend: Any) -> Any:
+        return backend.map_lazily(partial(_label_block, **self._model()), np.empty(0, np.int32))
 
     def predict(self, X: Any) -> Array:
-        """Return the cluster of the fitted row that is nearest to each row."""
+        """Return the cluster of the fitted row that is nearest to each row; lazily for Dask."""
         check_is_fitted(self, "points_")
-        rows = checks.check_rows(self, X, reset=False)
-        tree = Tree(self.points_, self.nodes_, self.boxes_)
-        blocks = np.array_split(rows, min(-(-rows.size // _PREDICTED_VALUES), len(rows)))
-        with self._workers() as workers:
-            MemoryBackend(rows, None, workers).limits()
-            return np.concatenate(
-                [self._label(tree, np.asarray(block, np.float64), workers) for block in blocks]
-            )
+        with open_rows(self, X, reset=False) as backend:
+            if is_lazy(X):
+                return self._lazily(backend)
+            return _label_rows(backend.gather()[0], workers=backend.workers, **self._model())
 
 
 class PeakClusterer(NeighborClusterer):

@@ -49,7 +49,7 @@ def list_borders(indices: Array, g: int, basins: Array, ends: Array) -> int:
 
 @kernel
 def flood(pairs: Array, order: Array, groups: Array, across: Array, saddles: Array) -> None:
-    """Join basins along `pairs` in `order`. The sparser peak notes the pair and the basin across."""
+    """Join basins along `pairs` in `order`. The later peak notes the pair and the basin across."""
     for edge in order:
         a, b = pairs[edge, 0], pairs[edge, 1]
         group_a, group_b = _find(groups, a), _find(groups, b)
@@ -57,3 +57,29 @@ def flood(pairs: Array, order: Array, groups: Array, across: Array, saddles: Arr
             lower = max(group_a, group_b)
             groups[lower], saddles[lower] = min(group_a, group_b), edge
             across[lower] = a if lower == group_b else b
+
+
+@kernel
+def link_mutual(indices: Array, squares: Array, k: int, labels: Array, groups: Array) -> None:
+    """Join in `groups` the points of one label that are among each other's `k` nearest."""
+    for i in range(len(groups)):
+        for q in range(1, indices.shape[1]):
+            j = indices[i, q]
+            if squares[i, q] > squares[i, k]:
+                break
+            if squares[i, q] <= squares[j, k] and labels[i] == labels[j]:
+                a, b = _find(groups, i), _find(groups, np.int64(j))
+                groups[max(a, b)] = min(a, b)
+    for i in range(len(groups)):
+        groups[i] = groups[groups[i]]
+
+
+@kernel
+def link_small(pairs: Array, order: Array, large: float, groups: Array, sizes: Array) -> None:
+    """Join points along `pairs` in `order`, but never two groups whose `sizes` are both `large`."""
+    for edge in order:
+        a, b = _find(groups, np.int64(pairs[edge, 0])), _find(groups, np.int64(pairs[edge, 1]))
+        if a != b and min(sizes[a], sizes[b]) < large:
+            groups[max(a, b)], sizes[min(a, b)] = min(a, b), sizes[a] + sizes[b]
+    for i in range(len(groups)):
+        groups[i] = groups[groups[i]]

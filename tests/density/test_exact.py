@@ -1,0 +1,149 @@
+"""Each fast path against plain NumPy or scikit-learn."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.spatial.distance import cdist, pdist
+from sklearn.cluster import DBSCAN
+from sklearn.metrics import adjusted_rand_score, silhouette_score
+from sklearn.preprocessing import minmax_scale
+
+from swarmclust import method
+from swarmclust.backends.workers import Workers
+from swarmclust.density.decision import classic_density
+from swarmclust.density.pairs import Silhouettes, distance_quantiles
+from swarmclust.density.points import collect
+from swarmclust.density.tuning import density_curves
+
+WORKERS = Workers(1)
+
+
+@st.composite
+def matrices(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 99)))
+    X = rng.standard_t(2, (draw(st.integers(2, 400)), draw(st.sampled_from([1, 2, 3, 9, 40]))))
+    return X.round() if draw(st.booleans()) else X
+
+
+def blobs(n=240):
+    rng = np.random.default_rng(1)
+    return rng.normal(size=(n, 3)) + 4 * rng.integers(2, size=(n, 3))
+
+
+def plain_peaks(X, density, k):
+    distances, order = cdist(X, X), np.argsort(-density, kind="stable")
+    delta, parents = distances.max(axis=1), np.arange(len(X))
+    for place, i in enumerate(order[1:], 1):
+        parents[i] = order[distances[i, order[:place]].argmin()]
+        delta[i] = distances[i, parents[i]]
+    labels = np.full(len(X), -1)
+    labels[np.argsort(-density * delta)[:k]] = np.arange(k)
+    for i in order:
+        labels[i] = labels[i] if labels[i] >= 0 else labels[parents[i]]
+    return labels, delta
+
+
+@given(matrices())
+def test_points_are_the_distinct_rows(X):
+    points = collect(X, WORKERS)
+    _, first, counts = np.unique(X + 0.0, axis=0, return_index=True, return_counts=True)
+    np.testing.assert_array_equal(points.tree.rows[points.places], X)
+    assert dict(zip(points.first, points.weights, strict=True)) == dict(
+        zip(first, counts, strict=True)
+    )
+
+
+@given(matrices(), st.integers(1, 70))
+def test_neighbours_match_brute_force(X, k):
+    points = collect(X, WORKERS)
+    near, squares = points.neighbors(k, WORKERS), cdist(*[points.tree.rows] * 2, "sqeuclidean")
+    expected = np.sort(squares)[:, : k + 1]
+    np.testing.assert_allclose(near.squares * points.tree.unit, expected, rtol=1e-6)
+    np.testing.assert_allclose(np.take_along_axis(squares, near.indices, 1), expected, rtol=1e-6)
+
+
+@given(matrices(), st.floats(0.05, 5))
+def test_classic_densities_match_the_matrix(X, cutoff):
+    distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
+    counted = method("density-peaks", n_clusters=1, cutoff=cutoff, kernel="count").fit(X)
+    summed = method("density-peaks", n_clusters=1, cutoff=cutoff).fit(X)
+    np.testing.assert_array_equal(counted.density_, (distances < cutoff).sum(axis=1))
+    expected = np.exp(-((distances / cutoff) ** 2)).sum(axis=1)
+    np.testing.assert_allclose(summed.density_, expected, rtol=1e-11, atol=1e-13)
+
+
+@given(matrices(), st.booleans())
+def test_quantiles_of_distances(X, zeros):
+    distances, shares = pdist(X), [0.005, 0.2, 1.0]
+    if distances.any():
+        expected = np.quantile(distances if zeros else distances[distances > 0], shares)
+        np.testing.assert_allclose(distance_quantiles(X, shares, zeros=zeros), expected)
+
+
+def test_silhouettes_follow_a_series_of_labellings():
+    X, rng = blobs().round(), np.random.default_rng(0)
+    points = collect(X, WORKERS)
+    silhouettes, n = Silhouettes(points), len(points.weights)
+    for k in (2, 5, 5, 3, 40):
+        labels = rng.permutation(np.arange(n) % k)
+        expected = silhouette_score(X, labels[points.places])
+        assert silhouettes(labels) == pytest.approx(expected, abs=1e-9)
+        assert silhouettes((labels + 1) % k) == silhouettes(labels)
+    assert len(silhouettes.scores) == 5
+
+
+def test_interpolated_densities_match_the_sums():
+    points = collect(blobs(), WORKERS)
+    curves = density_curves(points, 0.3, 4.0, "gaussian", WORKERS)
+    for cutoff in np.linspace(0.3, 4.0, 9):
+        expected = classic_density(points, cutoff, "gaussian", WORKERS)
+        np.testing.assert_allclose(curves(cutoff), expected, rtol=1e-8, atol=1e-8)
+
+
+@pytest.mark.parametrize("name", ["dpc", "wbadpc", "knn-dpc"])
+def test_peaks_match_the_plain_method(name):
+    X = blobs()
+    model, others = method(name, n_clusters=8).fit(X), np.sort(cdist(X, X))[:, 1:]
+    if name == "knn-dpc":
+        density = np.exp(-others[:, :6]).sum(axis=1)
+    else:
+        density = np.exp(-((others / model.cutoff_) ** 2)).sum(axis=1)
+    labels, delta = plain_peaks(X, model.density_, 8)
+    np.testing.assert_allclose(model.density_, density, rtol=1e-9)
+    np.testing.assert_allclose(model.delta_, delta)
+    assert adjusted_rand_score(labels, model.labels_) == 1
+
+
+def test_automatic_delta_is_the_distance_to_a_denser_row():
+    model = method("density-peaks").fit(X := blobs())
+    np.testing.assert_allclose(model.delta_, plain_peaks(X, model.density_, 1)[1])
+
+
+def test_the_bats_beat_a_grid_of_cutoffs():
+    X = blobs()
+    model = method("wbadpc", n_clusters=8, random_state=0).fit(X)
+    grid = [method("dpc", n_clusters=8, quantile=q).fit(X) for q in np.linspace(0.005, 0.2, 12)]
+    assert model.silhouette_ == pytest.approx(silhouette_score(X, model.labels_))
+    assert model.silhouette_ >= max(silhouette_score(X, fit.labels_) for fit in grid) - 1e-9
+
+
+def test_dbscan_matches_scikit_learn():
+    X = np.vstack([blobs(), blobs()[:50]])
+    model = method("dbscan").fit(X)
+    assert model.eps_ == pytest.approx(np.quantile(np.sort(cdist(X, X))[:, 4], 0.8))
+    np.testing.assert_array_equal(model.labels_, DBSCAN(model.eps_).fit_predict(X))
+    assert model.predict([[99, 99, 99]]).tolist() == [-1]
+
+
+@pytest.mark.parametrize(
+    ("file", "expected"),
+    [("r15", (0.993, 0.993, 0.993, 0.831)), ("iris", (0.720, 0.453, 0.720, 0.526))],
+)
+def test_the_papers_experiment(shared_data, file, expected):
+    table = np.loadtxt(shared_data / f"papers/{file}.csv", str, delimiter=",", skiprows=1)
+    X, y = minmax_scale(table[:, :-1].astype(float)), table[:, -1]
+    models = [method(name, n_clusters=len(set(y))) for name in ("wbadpc", "dpc", "knn-dpc")]
+    models[0].set_params(random_state=0)
+    scores = [adjusted_rand_score(y, m.fit_predict(X)) for m in (*models, method("dbscan"))]
+    assert scores == pytest.approx(expected, abs=0.002)
