@@ -47,18 +47,22 @@ class Tuning:
 
 def _auto_or(kind: type, flag: str, text: str) -> Any:
     try:
-        return "auto" if text.lower() == "auto" else kind(text)
+        if text.lower() == "auto" or kind(text) > 0:
+            return "auto" if text.lower() == "auto" else kind(text)
     except ValueError:
-        number = "a whole number" if kind is int else "a number"
-        raise ValueError(f"{flag} takes {number} or auto; got {text!r}.") from None
+        pass
+    number = "whole number" if kind is int else "number"
+    raise ValueError(f"{flag} takes a {number} above 0, or auto; got {text!r}.")
 
 
 def _estimator(name: str, k: str, seed: int, tuning: Tuning) -> Any:
     from swarmclust.estimators.named import method, methods
 
-    estimator = method(name, n_clusters=_auto_or(int, "-k", k))
+    estimator = method(name)
     own = estimator.get_params(deep=False)
     given = {key: value for key, value in asdict(tuning).items() if value is not None}
+    if (count := _auto_or(int, "-k", k)) != "auto" or "n_clusters" in own:
+        given["n_clusters"] = count
     for key in given.keys() & {"fuzziness", "cutoff"}:
         given[key] = _auto_or(float, f"--{key}", given[key])
     if given.get("metric") == "euclidean" and "metric" not in own:

@@ -27,9 +27,10 @@ def _label_piece(
     if draft is not None:
         # A worker may die in mid-write, and another then writes the same piece.
         with whole_file(draft / piece.name) as file:
-            write_parquet(file, table.cells[names].hstack(new_columns(names, labels, memberships)))
-    centers = model[1].inverse_transform(model[-1].cluster_centers_)
-    profile = Profile.of(values, labels, centers, [table.cells[name] for name in texts])
+            write_parquet(
+                file, table.cells[names].hstack(new_columns(names, values, labels, memberships))
+            )
+    profile = Profile.of(model, values, labels, [table.cells[name] for name in texts])
     return profile, [f"{piece.path}: {problem}" for problem in problems]
 
 
@@ -57,7 +58,12 @@ def fit_folder(
         folder = Folder.at(source)
         data = load_folder(folder, **choices)
         notice(*data.notes)
-        fit_rows(estimator, data.X)
+        by_centers = hasattr(estimator, "transform")
+        if not by_centers and len(data.sample) < len(data.X):
+            notice(
+                f"This method is fitted on a sample of {len(data.sample):,} rows, and labels all."
+            )
+        fit_rows(estimator, data.X if by_centers else data.sample)
         estimator.__dict__ = own_state(estimator)  # the lazy labels need not travel
         model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
         label, left_out = data.choice.label if choices["label"] else None, data.choice.left_out

@@ -40,11 +40,15 @@ def _read(source: str, estimator: Any, files: PictureFiles) -> Picture:
 
 
 def _palette(picture: Picture, model: TablePipeline, labels: Array) -> Array:
-    """Return each cluster's colour: its centre, or its mean if the centre is only a direction."""
-    centers = model[1].inverse_transform(model[-1].cluster_centers_)
-    if getattr(model[-1], "metric", None) != "cosine":
-        return centers
-    return np.nan_to_num(Profile.of(picture.colors, labels, centers, weights=picture.counts).means)
+    """Return each cluster's colour, and then black for noise.
+
+    It is the centre, or the mean where a centre is only a peak or a direction.
+    """
+    if model.by_centers and getattr(model[-1], "metric", None) != "cosine":
+        colors = model[1].inverse_transform(model[-1].cluster_centers_)
+    else:
+        colors = Profile.of(model, picture.colors, labels, weights=picture.counts).means
+    return np.pad(np.nan_to_num(colors), [(0, 1), (0, 0)])
 
 
 def _write(
@@ -79,7 +83,7 @@ def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool)
     # Evenly spaced pixels, so that each colour is drawn in proportion to its count.
     spaced = np.linspace(0, visible - 1, min(visible, _SAMPLED_PIXELS)).round()
     drawn = np.searchsorted(counts.cumsum(), spaced, side="right")
-    if estimator.n_clusters != "auto" and len(colors) < estimator.n_clusters:
+    if getattr(estimator, "n_clusters", "auto") != "auto" and len(colors) < estimator.n_clusters:
         notice(f"{source} has only {len(colors)} distinct colours, so it gets that many clusters.")
         estimator.set_params(n_clusters=len(colors))
     if has_fit_parameter(estimator, "sample_weight"):
@@ -92,7 +96,7 @@ def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool)
     scaler = Scaler("none").fit(colors[:1])
     model = TablePipeline.of(Columns(picture.channels), scaler, estimator, colors[drawn])
     _write(source, picture, model, labels, files)
-    profile = Profile.of(colors, labels, estimator.cluster_centers_, weights=counts)
+    profile = Profile.of(model, colors, labels, weights=counts)
     outcome = Outcome(
         source,
         model,

@@ -20,8 +20,8 @@ def _as_pipeline(model: Any) -> "TablePipeline":
     if isinstance(model, TablePipeline):
         return model
     names = list(vars(model).pop("feature_names_in_", ()))
-    centers = model.cluster_centers_
-    return TablePipeline.of(Columns(names), Scaler("none").fit(centers), model, centers)
+    rows = model.points_ if hasattr(model, "points_") else model.cluster_centers_
+    return TablePipeline.of(Columns(names), Scaler("none").fit(rows), model, rows)
 
 
 def predict(

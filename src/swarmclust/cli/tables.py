@@ -23,18 +23,23 @@ _LONG_JOB = 500_000  # values
 
 def fit_rows(estimator: Any, X: Any, **weights: Array) -> None:
     """Fit, with a progress bar if the job is long and someone is watching."""
-    if estimator.n_clusters != "auto" and estimator.n_clusters > len(X):
-        kind = "distinct colour" if weights else "complete row"
+    k = getattr(estimator, "n_clusters", "auto")
+    if k != "auto" and k > len(X):
         raise ValueError(
-            f"-k {estimator.n_clusters} is more than the {counted(len(X), kind)}. "
-            "Ask for fewer clusters."
+            f"-k {k} is more than the {counted(len(X), 'complete row')}. Ask for fewer clusters."
         )
-    watched = X.size > _LONG_JOB and sys.stderr.isatty()
-    estimator.set_params(verbose=watched).fit(X, **weights).set_params(verbose=False)
+    if hasattr(estimator, "verbose") and X.size > _LONG_JOB and sys.stderr.isatty():
+        estimator.set_params(verbose=True).fit(X, **weights).set_params(verbose=False)
+    else:
+        estimator.fit(X, **weights)
+    if not estimator.n_clusters_:
+        raise ValueError("This method found only noise. Try another --method, or more rows.")
 
 
-def _write(out: Path, table: Table, labels: Array, memberships: Array | None) -> None:
-    added = new_columns(table.cells.columns, labels, memberships)
+def _write(
+    out: Path, table: Table, values: Array, labels: Array, memberships: Array | None
+) -> None:
+    added = new_columns(table.cells.columns, values, labels, memberships)
     if added.columns[0] != "cluster":
         notice(f"The input has such a column already, so the new one is {added.columns[0]}.")
     if out == STDOUT:
@@ -56,10 +61,9 @@ def fit_table(
     model = TablePipeline.of(data.encoder, data.scaler, estimator, data.X)
     labels, memberships = model.assign(data.values, fitted=True)
     if out is not None:
-        _write(out, table, labels, memberships)
+        _write(out, table, data.values, labels, memberships)
     texts = dict.fromkeys([*text_columns(table.cells, data.left_out), *filter(None, [label])])
-    centers = data.scaler.inverse_transform(estimator.cluster_centers_)
-    profile = Profile.of(data.values, labels, centers, [table.cells[name] for name in texts])
+    profile = Profile.of(model, data.values, labels, [table.cells[name] for name in texts])
     sizes = len(labels), len(data.X)
     return Outcome(
         table.source,
@@ -104,5 +108,5 @@ def predict_table(
     values, problems = encoder.encode(table, numbers)
     notice(*table.notes, *problems, *gap_notes(table, encoder, values))
     labels, memberships = model.assign(values)
-    _write(out, table, labels, memberships)
+    _write(out, table, values, labels, memberships)
     return len(labels), int(np.count_nonzero(labels >= 0))

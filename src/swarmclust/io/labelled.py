@@ -22,10 +22,16 @@ _PLAIN_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?)([eE][-+]?[0-9]{1,2})?$"
 _BLOCK_CELLS = 2**21
 
 
-def new_columns(taken: Iterable[str], labels: Array, memberships: Array | None) -> pl.DataFrame:
-    """Return ``cluster`` and any ``membership_N`` columns, under names that are not `taken`."""
-    cluster = pl.Series("cluster", labels)
-    columns = [cluster.set(cluster < 0, None)]
+def new_columns(
+    taken: Iterable[str], values: Array, labels: Array, memberships: Array | None
+) -> pl.DataFrame:
+    """Return ``cluster`` and any ``membership_N`` columns, under names that are not `taken`.
+
+    A row with no `values` has no cluster. Noise keeps its -1.
+    """
+    outside = np.flatnonzero(labels < 0)
+    blank = outside[np.isnan(values[outside]).all(axis=1)]
+    columns = [pl.Series("cluster", labels.copy()).scatter(blank, None)]
     if memberships is not None:
         columns += [
             pl.Series(f"membership_{number}", shares, nan_to_null=True)

@@ -27,7 +27,9 @@ class Layout(NamedTuple):
     def notes(self, head: Rows) -> list[str]:
         """Say what was not taken for data."""
         others = [i for i, row in enumerate(head[: self.start]) if i != self.header and any(row)]
-        notes = [f"Skipped {counted(len(others), 'title row')} above the data."] * bool(others)
+        notes = [
+            f"Skipped {counted(len(others), 'row')} of titles or units above the data."
+        ] * bool(others)
         if self.header is None:
             notes.append("No header found, so columns are named column_1, column_2 and so on.")
         return notes
@@ -105,7 +107,8 @@ def find_layout(source: str, head: Rows, header_row: int | None) -> Layout:
         return Layout(None, header + 1)  # a title, and no header
     start = header + 1
     units = marks.get(start, "")
-    if len(numeric) > 1 and "w" in units and "n" not in units:
+    dashes = start in kinds and not "".join(head[start]).strip("- ")
+    if len(numeric) > 1 and (dashes or ("w" in units and "n" not in units)):
         start += 1
     return Layout(header, start)
 

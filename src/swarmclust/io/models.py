@@ -33,7 +33,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     """
     arrays: dict[str, Array] = {}
     state = pack(model, arrays)
-    if not hasattr(_estimator(model), "cluster_centers_"):
+    if not hasattr(_estimator(model), "n_clusters_"):
         raise ValueError(f"This {type(model).__name__} is not fitted. Call fit before save.")
     document = {"format_version": FORMAT_VERSION, "swarmclust": __version__, "model": state}
     arrays["document"] = np.frombuffer(json.dumps(document).encode(), np.uint8)
@@ -45,10 +45,8 @@ def _check_shapes(model: Any) -> None:
     """Kernels trust shapes, so a file whose parts disagree must not reach them."""
     estimator = _estimator(model)
     shape = estimator.n_clusters_, estimator.n_features_in_
-    if (
-        estimator.cluster_centers_.shape != shape
-        or not np.isfinite(estimator.cluster_centers_).all()
-    ):
+    centers = getattr(estimator, "cluster_centers_", None)
+    if centers is not None and (centers.shape != shape or not np.isfinite(centers).all()):
         raise ValueError("its centres do not fit its columns")
 
 

@@ -27,7 +27,7 @@ class TablePipeline(Pipeline):
     """The steps ``columns``, ``scale`` and ``cluster``, for raw rows that may have gaps.
 
     It is fitted on complete rows. A row with gaps is labelled from the columns that it has, and a
-    row with none gets -1.
+    row with none gets -1, as DBSCAN's noise does.
 
     Attributes:
         donors_: Scaled rows. One with gaps is completed from the nearest of these. They are the
@@ -43,9 +43,14 @@ class TablePipeline(Pipeline):
         pipeline._keep_donors(X)
         return pipeline
 
+    @property
+    def by_centers(self) -> bool:
+        """Whether a row belongs to its nearest centre, as it does not in clusters by density."""
+        return hasattr(self[-1], "transform")
+
     def _keep_donors(self, X: Array) -> None:
-        self.donors_ = self[-1].cluster_centers_
-        if not hasattr(self[-1], "transform"):
+        self.donors_ = getattr(self[-1], "cluster_centers_", X[:0])
+        if not self.by_centers:
             chosen = np.random.default_rng(0).permutation(len(X))[:_MOST_DONORS]
             self.donors_ = np.concatenate([self.donors_, X[chosen]])
 

@@ -16,9 +16,11 @@ _HIGH, _LOW = "232, 136, 43", "47, 111, 186"
 
 def _figures(outcome: Outcome) -> list[tuple[str, str]]:
     estimator = outcome.estimator
-    points, centers = outcome.points, estimator.cluster_centers_
+    points, centers = outcome.points, outcome.centers
     if points.shape[1] <= 2:
-        points, centers = map(outcome.model[1].inverse_transform, (points, centers))
+        points = outcome.model[1].inverse_transform(points)
+    else:
+        centers = outcome.model[1].transform(centers)
     drawn = [
         (
             plot.clusters(points, outcome.labels, centers, outcome.names),

@@ -59,6 +59,13 @@ class Outcome:
         return list(self.model[0].get_feature_names_out())
 
     @property
+    def centers(self) -> Array:
+        """The centres in the original units; the means, for a method that has none."""
+        if not hasattr(self.estimator, "cluster_centers_"):
+            return self.profile.means
+        return self.model[1].inverse_transform(self.estimator.cluster_centers_)
+
+    @property
     def k_scores(self) -> Any:
         """The evidence for the number of clusters, if it was chosen by score."""
         return getattr(self.estimator, "k_scores_", ())
@@ -91,7 +98,9 @@ class Outcome:
         k, scores = self.estimator.n_clusters_, self.k_scores
         if not len(scores):
             return f"{k}, " + (
-                "found from the data" if self.estimator.n_clusters == "auto" else "as asked"
+                "found from the data"
+                if getattr(self.estimator, "n_clusters", "auto") == "auto"
+                else "as asked"
             )
         ranked = np.argsort(-scores["score"], kind="stable")
         score = {int(scores["n_clusters"][i]): number(scores["score"][i], 3) for i in ranked}
@@ -102,7 +111,7 @@ class Outcome:
 
     def facts(self, most: int = 12) -> dict[str, str]:
         """Return what was done, under short headings. Lists stop after `most` items."""
-        columns, labelled = self.model[0], int(self.profile.sizes.sum())
+        columns, labelled = self.model[0], int(self.profile.sizes.sum()) + self.profile.noise
         facts = {
             "Columns": listed(columns.names, most=most),
             "Left out": listed([f"{n} ({why})" for n, why in self.left_out.items()], most=most),
@@ -117,6 +126,8 @@ class Outcome:
                 f"{labelled - self.n_complete:,} labelled from the columns they have; "
                 f"{self.n_rows - labelled:,} with none left unlabelled"
             )
+        if self.profile.noise:
+            facts["Noise"] = f"{counted(self.profile.noise, self.unit)} in no cluster, labelled -1"
         facts["Clusters"] = self._evidence()
         meaning = _COSTS.get(self.objective, self.objective)
         if self.objective == "fuzzy":
@@ -171,7 +182,7 @@ class Outcome:
             "cost": self.cost,
             "sizes": sizes.tolist(),
             "features": self.names,
-            "centers": self.model[1].inverse_transform(estimator.cluster_centers_).tolist(),
+            "centers": self.centers.tolist(),
         }
         if self.objective == "fuzzy":
             result["fuzziness"] = float(estimator.fuzziness_)

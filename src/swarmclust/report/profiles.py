@@ -11,6 +11,7 @@ import polars as pl
 from swarmclust.io.cells import Array
 from swarmclust.io.encoding import as_categories
 from swarmclust.io.numbers import tidy
+from swarmclust.io.pipeline import TablePipeline
 from swarmclust.report.words import number
 
 _MOST_TEXT_COLUMNS = 8
@@ -55,12 +56,14 @@ class Profile:
 
     Attributes:
         origin: Sums are of differences from this point, so that large offsets cost no precision.
+        noise: Rows that have values but are in no cluster.
         sizes: Rows in each cluster.
         counts: Values that are not gaps, by cluster and column. So are `sums` and `squares`.
         categories: For each text column, the `rows` of each `value` in each `cluster`.
     """
 
     origin: Array
+    noise: int
     sizes: Array
     counts: Array
     sums: Array
@@ -70,21 +73,25 @@ class Profile:
     @classmethod
     def of(
         cls,
+        model: TablePipeline,
         values: Array,
         labels: Array,
-        centers: Array,
         texts: Sequence[pl.Series] = (),
         weights: Array | None = None,
     ) -> "Profile":
-        """Sum rows with gaps. `centers` are in the same units; a label of -1 is passed over."""
-        bins, origin = labels.astype(np.intp) + 1, centers.mean(axis=0)
+        """Sum rows in the original units, gaps and all. A label of -1 is passed over."""
+        bins, k = labels.astype(np.intp) + 1, model[-1].n_clusters_
+        origin = model[1].inverse_transform(model.donors_.mean(axis=0))
+        outside = np.flatnonzero(labels < 0)
+        noisy = outside[~np.isnan(values[outside]).all(axis=1)]
+        noise = len(noisy) if weights is None else int(weights[noisy].sum())
 
         def total(amounts: Array | None = None) -> Array:
             if weights is not None:
                 amounts = weights if amounts is None else amounts * weights
-            return np.bincount(bins, amounts, len(centers) + 1)[1:]
+            return np.bincount(bins, amounts, k + 1)[1:]
 
-        sizes, (counts, sums, squares) = total(), np.zeros((3, *centers.shape))
+        sizes, (counts, sums, squares) = total(), np.zeros((3, k, len(origin)))
         for j, column in enumerate(values.T):
             offsets, gaps = column - origin[j], np.isnan(column)
             offsets[gaps] = 0
@@ -96,7 +103,7 @@ class Profile:
             counted = pairs.filter(pl.col("cluster") >= 0).group_by("value", "cluster").len("rows")
             counted = counted.filter(tidy(counted["value"]).is_not_null())
             categories[text.name] = counted.cast({"rows": pl.Int64})
-        return cls(origin, sizes.astype(np.int64), counts, sums, squares, categories)
+        return cls(origin, noise, sizes.astype(np.int64), counts, sums, squares, categories)
 
     def merge(self, other: "Profile") -> "Profile":
         """Return the profile of both sets of rows."""
@@ -106,7 +113,9 @@ class Profile:
             name: _recount(pl.concat([mine, other.categories[name]]))
             for name, mine in self.categories.items()
         }
-        return Profile(self.origin, sizes, counts, sums, squares, categories)
+        return Profile(
+            self.origin, self.noise + other.noise, sizes, counts, sums, squares, categories
+        )
 
     @cached_property
     def means(self) -> Array:

@@ -1,0 +1,222 @@
+import csv
+import gzip
+import io
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+import xlsxwriter
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from swarmclust.io import limits
+from swarmclust.io.dataset import load_dataset
+from swarmclust.io.options import ReadOptions
+from swarmclust.io.tables import read_table
+
+NAN = float("nan")
+CLEAN = "name,a,b\nx,1.5,2000\ny,3.25,4100\nz,5,6500\n"
+VALUES = [[1.5, 2000], [3.25, 4100], [5, 6500]]
+
+
+def read(content, name="t.csv", columns=(), **options):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, name)
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return load_dataset(path, columns=columns, options=ReadOptions(**options))
+
+
+def workbook(**sheets):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for place, row in enumerate(rows):
+                sheet.write_row(place, 0, row)
+    return file.getvalue()
+
+
+SAME = {
+    "semicolons": CLEAN.replace(",", ";"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "bars": CLEAN.replace(",", "|"),
+    "aligned": CLEAN.replace(",", "   "),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "thousands points": "name;a;b\nx;1,5;2.000\ny;3,25;4.100\nz;5;6.500\n",
+    "thousands commas": 'name,a,b\nx,1.5,"2,000"\ny,3.25,"4,100"\nz,5,"6,500"\n',
+    "thousands spaces": "name;a;b\nx;1,5;2 000\ny;3,25;4\u00a0100\nz;5;6'500\n",
+    "units": 'name,a,b\nx,1.5 kg,"$2,000"\ny,3.25 kg,$4100\nz,5 kg,6500\n',
+    "byte-order mark": "\ufeff" + CLEAN,
+    "windows": CLEAN.replace("\n", "\r\n"),
+    "old mac": CLEAN.replace("\n", "\r"),
+    "spaces": CLEAN.replace(",", ", ").replace("x", '"x, y"').replace("\n", " \n"),
+    "title": "Sales, by name\n\n" + CLEAN,
+    "padded title": "Sales,,\nRows:,3,\n,,\n" + CLEAN,
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
+    "units row": CLEAN.replace("b\n", "b\n,kg,EUR\n"),
+    "row of dashes": CLEAN.replace("b\n", "b\n,-,-\n"),
+    "group names": ",size,size\n" + CLEAN,
+    "empty rows": CLEAN.replace("\ny", "\n\n  \ny") + ",,\n\n",
+    "trailing separator": CLEAN.replace("\n", ",\n"),
+    "totals": CLEAN + "Total,9.75,12600\n",
+    "inches": CLEAN.replace("x", '5" disk').replace("z", '3" disk'),
+    "line break": CLEAN.replace("x", '"x\ny"'),
+    "row names from R": CLEAN.removeprefix("name,"),
+    "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "workbook": workbook(
+        Notes=[["Read me"]],
+        Data=[["Sales"], [], ["name", "a", "b"], *(["n", *row] for row in VALUES)],
+    ),
+}
+
+
+@pytest.mark.parametrize("variant", SAME)
+def test_a_file_as_people_save_it_gives_the_clean_values(variant):
+    data = read(SAME[variant])
+    assert (data.columns, data.values.tolist()) == (["a", "b"], VALUES)
+
+
+@pytest.mark.parametrize(
+    ("content", "values"),
+    [
+        ("a;b\n1,5;2,25\n3,5;4,75\n", [[1.5, 2.25], [3.5, 4.75]]),
+        ("1.5,2\n3.5,4\n5.5,6\n", [[1.5, 2], [3.5, 4], [5.5, 6]]),
+        ("1,2,3\n4,5,6\n", [[1, 2, 3], [4, 5, 6]]),
+        ("1.5,x\n3.5,y\n", [[1.5], [3.5]]),
+        ("NA,2\n3,4\n5,7\n", [[NAN, 2], [3, 4], [5, 7]]),
+        ("0\n1\n2\n10\n", [[0], [1], [2], [10]]),
+        ("0,1\n0.5,1.5\n2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
+        ("n,2019,2020\nx,0.5,1.5\ny,2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
+        ("a\n1\n?\n4\n", [[1], [NAN], [4]]),
+        ("a\nabout 3\n1\n4\n", [[NAN], [1], [4]]),
+        ("a,b\n,7\n1,2\n4,3\n", [[NAN, 7], [1, 2], [4, 3]]),
+        ("a\n" + "7\n8\n" * 100 + "1.5\n", [[7], [8]] * 100 + [[1.5]]),
+        ("a\n(5)\n\u22122\n-$3\n\uff14\n", [[-5], [-2], [-3], [4]]),
+        ("a\n1 kg\n2 kg\n3 kg\n4\n", [[1], [2], [3], [4]]),
+        ("a;b\n1.234;0.5\n2.345;1\n", [[1.234, 0.5], [2.345, 1]]),
+    ],
+)
+def test_small_hard_files(content, values):
+    np.testing.assert_array_equal(read(content).values, values)
+
+
+@pytest.mark.parametrize(
+    ("content", "message", "options", "first"),
+    [
+        ("a;b\n1,234;1\n2,345;2\n", "row 2, column 'a'.*--decimal", {"decimal": ","}, [1.234, 1]),
+        ("a;b\n1.234;1\n950;2\n", "row 2, column 'a'.*--decimal", {"decimal": ","}, [1234, 1]),
+        ("0,1,2\n5,3,1\n7,9,4\n", "--header-row", {"header_row": 1}, [5, 3, 1]),
+        ("a\n1,5\n2,25\n", "--separator", {"separator": ";"}, [1.5]),
+        ("é,b\n1,2\n3,4\n".encode("cp1252"), "line 1.*--encoding", {"encoding": "cp1252"}, [1, 2]),
+        (CLEAN.encode("utf-16"), "--encoding", {"encoding": "utf-16"}, VALUES[0]),
+        (CLEAN.encode("utf-16-le"), "--encoding", {"encoding": "utf-16-le"}, VALUES[0]),
+    ],
+)
+def test_what_is_ambiguous_names_the_flag_that_settles_it(content, message, options, first):
+    with pytest.raises(ValueError, match=message):
+        read(content)
+    assert read(content, **options).values[0].tolist() == first
+
+
+def test_a_workbooks_true_numbers_ignore_its_texts_decimal_mark():
+    data = read(workbook(Data=[["a", "b"], [1.234, "1,5"], [2.345, "2,25"], [3, 4.5]]))
+    assert data.values.tolist() == [[1.234, 1.5], [2.345, 2.25], [3, 4.5]]
+
+
+def test_a_stray_word_is_reported_with_the_row_that_a_spreadsheet_shows():
+    data = read("Title\n\na,b\n1,2\n\n3,oops\n5,inf\n" + "7,8\n" * 9)
+    assert data.columns == ["a", "b"]
+    assert "Column 'b', rows 6 and 7: 'oops' is not a finite number" in " ".join(data.notes)
+
+
+@pytest.mark.parametrize(
+    ("content", "name", "message"),
+    [
+        ("", "t.csv", "is empty"),
+        ("a,b\n", "t.csv", "no data rows"),
+        (CLEAN + "w,1,2,3\n", "t.csv", "row 5 has 4 cells"),
+        (CLEAN.replace("y", '"y'), "t.csv", "row 3: a quote"),
+        ("a,b\n1,\n,2\n3,\n,4\n", "t.csv", "is complete.*--exclude"),
+        (SAME["gzip"][:-9], "t.csv.gz", "damaged"),
+        (SAME["workbook"][:900], "t.xlsx", "damaged"),
+        (b"PAR1\0\0\0", "t.parquet", "damaged"),
+        (b"\x93NUMPY\1\0", "t.npy", "not a whole array"),
+        (CLEAN, "t.xlsx", r"not a \.xlsx file"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "bytes",
+)
+def test_bad_files_are_refused(content, name, message):
+    with pytest.raises(ValueError, match=message):
+        read(content, name)
+
+
+def test_files_that_unpack_too_far_are_refused(monkeypatch):
+    monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 2**20)
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/sharedStrings.xml", bytes(2**21))
+    for content in (gzip.compress(bytes(2**21)), file.getvalue()):
+        with pytest.raises(ValueError, match="unpacks to more than 1 MiB"):
+            read(content)
+
+
+def test_a_stray_cell_in_the_far_corner_is_refused():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", 1)
+        sheet.write("XFD1048576", 1)
+    with pytest.raises(ValueError, match="reaches cell XFD1048576"):
+        read(file.getvalue())
+
+
+def test_sheets_by_name_and_number():
+    book = workbook(First=[["a"], [1], [2], [4]], Second=[["b"], [5], [6], [8]])
+    chosen = [read(book, sheet=sheet).columns for sheet in (None, "second", "2")]
+    assert chosen == [["a"], ["b"], ["b"]]
+    with pytest.raises(ValueError, match="It has First and Second"):
+        read(book, sheet="Third")
+
+
+@given(
+    cents=st.lists(st.tuples(*[st.integers(-(10**9), 10**9)] * 2), min_size=2, max_size=30),
+    texts=st.lists(st.text('ab ,;"\n\té', max_size=6), min_size=30, max_size=30),
+    separator=st.sampled_from(",;\t|"),
+    marks=st.sampled_from(["_.", ",.", ".,", " ,", "_,", "'."]),
+    quoting=st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+    ending=st.sampled_from(["\n", "\r\n"]),
+    title=st.booleans(),
+)
+@settings(max_examples=150)
+def test_any_dialect_gives_the_numbers_and_the_cells(
+    cents, texts, separator, marks, quoting, ending, title
+):
+    spelling = str.maketrans({",": marks[0].strip("_"), ".": marks[1]})
+    rows = [
+        [f"t{text}", *(f"{value / 100:,.2f}".translate(spelling) for value in pair)]
+        for pair, text in zip(cents, texts, strict=False)
+    ]
+    writer = csv.writer(
+        file := io.StringIO(), delimiter=separator, quoting=quoting, lineterminator=ending
+    )
+    writer.writerows([["Export"], []] * title + [["note", "a", "b"], *rows])
+    data = read(file.getvalue(), columns=["a,b"])
+    assert data.values.tolist() == (np.array(cents) / 100).tolist()
+    assert list(map(list, data.table.cells.rows())) == rows
+
+
+@given(st.text('01239.,;"\n\r\t -eNAx\0é', max_size=60))
+@settings(max_examples=400)
+def test_any_text_is_read_or_refused_with_the_files_name(text):
+    try:
+        data = read(text)
+    except ValueError as error:
+        assert "t.csv" in str(error)  # noqa: PT017
+    else:
+        assert np.isfinite(data.X).all()
+        assert len(data.values) == len(data.table.rows) == data.table.cells.height
+
+
+def test_arrays(tmp_path):
+    for array in (np.float32(VALUES), np.asfortranarray(VALUES), np.array(VALUES, ">f8")):
+        np.save(tmp_path / "a.npy", array)
+        assert read_table(tmp_path / "a.npy").cells.to_numpy().tolist() == VALUES

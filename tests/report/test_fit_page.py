@@ -1,0 +1,68 @@
+import html
+import re
+import shlex
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+import pytest
+
+import swarmclust
+from swarmclust import plot
+from swarmclust.cli import app
+
+X = np.random.default_rng(0).normal(np.arange(60)[:, None] % 3 * np.full(200, 9))
+
+
+@pytest.fixture
+def page(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def make(names, *flags):
+        frame = pl.DataFrame(X[:, : len(names)], schema=names, orient="row")
+        frame.with_columns(kind=np.tile(["<b>", "x", "y"], 20)).write_csv("my <i>.csv")
+        app(["fit", "my <i>.csv", "--report", "r.html", *flags], result_action="return_value")
+        return Path("r.html").read_text(encoding="utf-8")
+
+    return make
+
+
+def test_users_text_stays_text_and_nothing_is_fetched(page):
+    text = page(["<script>alert(1)</script>", "年收入 $\\bad$"])
+    assert not re.search("<(script|b|i)>", text)
+    assert "&lt;script&gt;alert(1)" in text
+    assert "年收入 $\\bad$</text>" in text
+    assert not re.search(r'(src|href)="(?!data:|#)|https?://', text)
+    assert text.count("<svg") == 3
+
+
+@pytest.mark.parametrize(
+    ("width", "method", "caption"),
+    [
+        (1, "swarm-fcm", "Convergence"),
+        (200, "density-peaks", "decision graph"),
+        (3, "dbscan", "found from the data"),
+    ],
+)
+def test_any_method_and_width(page, width, method, caption):
+    text = page([f"c{j}" for j in range(width)], "--method", method)
+    assert re.search(caption, text)
+    assert len(re.findall(r'<th class="text">c\d+</th>', text)) == width
+
+
+def test_the_command_repeats_the_run(page):
+    text = page(["a b", "it's", "c"], "--columns", "a b,it's", "--seed", "4", "--scale", "robust")
+    command = shlex.split(html.unescape(re.search("<code>(.*)</code>", text)[1]))
+    Path("r.html").unlink()
+    app(command[1:], result_action="return_value")
+    assert Path("r.html").read_text(encoding="utf-8") == text
+
+
+def test_plots_show_the_models_numbers():
+    model = swarmclust.SwarmKMeans("auto", random_state=0).fit(X[:, :2])
+    assert plot.convergence(model).lines[0].get_ydata()[-1] == model.history_.cost[-1]
+    assert plot.k_scores(model).lines[0].get_xdata().tolist() == model.k_scores_.n_clusters.tolist()
+    drawn = plot.clusters(X[:, :2], model.labels_).collections[0].get_offsets()
+    assert sorted(drawn.tolist()) == sorted(X[:, :2].tolist())
+    with pytest.raises(ValueError, match="auto"):
+        plot.k_scores(swarmclust.SwarmKMeans(2).fit(X))
