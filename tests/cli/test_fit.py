@@ -14,7 +14,9 @@ import swarmclust
 
 
 def sheet(path):
-    return CalamineWorkbook.from_path(path).get_sheet_by_index(0).to_python()
+    return (
+        CalamineWorkbook.from_path(path).get_sheet_by_index(0, load_merged_cells=False).to_python()
+    )
 
 
 def test_the_demo(cli):

@@ -70,7 +70,7 @@ def test_deep_colour_keeps_its_low_bytes(cli):
     deep = (COLORS.astype(int) + 512).astype(">u2")
     Path("in.png").write_bytes(png(6, 4, 16, [row.tobytes() for row in deep]))
     result = cli("fit", "in.png", "-k", 2, "--out", "o.png", "--json")
-    assert result["centers"] == [[522, 522, 712], [712, 522, 522]]
+    assert sorted(result["centers"]) == [[522, 522, 712], [712, 522, 522]]
 
 
 def test_transparent_pixels_are_left_out_and_stay_transparent(cli):
@@ -78,7 +78,7 @@ def test_transparent_pixels_are_left_out_and_stay_transparent(cli):
     image[0] = 0, 255, 0, 0
     Image.fromarray(image).save("in.png")
     result = cli("fit", "in.png", "-k", 2, "--out", "o.png", "--label-image", "l.png", "--json")
-    assert (result["sizes"], result["cost"]) == ([12, 6], 0)
+    assert (sorted(result["sizes"]), result["cost"]) == ([6, 12], 0)
     assert np.array_equal(pixels("o.png")[1:], image[1:])
     assert (pixels("o.png")[0, :, 3].max(), pixels("l.png")[0].min()) == (0, 255)
 

@@ -72,6 +72,6 @@ def test_moments_merge_at_any_scale(cut, unit):
     X = np.c_[MEASURED + 1e6, COUNTS, np.full(40, 0.1)]
     merged = Moments.of(X[:cut] * unit).merge(Moments.of(X[cut:] * unit))
     scaled = Scaler().fit(X[:1], moments=merged).transform(X * unit)
-    expected = (X - X.mean(axis=0))[:, :2] / X.std(axis=0)[:, :2]
+    expected = (X - X.mean(axis=0))[:, :2] / X.std(axis=0)[:2]
     np.testing.assert_allclose(scaled[:, :2], expected, atol=1e-7)
     assert np.ptp(scaled[:, 2]) == 0

@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 
@@ -62,7 +62,9 @@ def whole_folder(path: Path) -> Iterator[Path]:
                 target.rmdir()
             draft.replace(target)
     finally:
-        shutil.rmtree(draft, ignore_errors=True)
+        # Moved first, so that a task that is still running cannot add to it as it is removed.
+        with suppress(FileNotFoundError):
+            shutil.rmtree(draft.replace(_beside(target)), ignore_errors=True)
 
 
 def check_new_folder(path: Path) -> None:

@@ -59,7 +59,9 @@ def tidy(text: pl.Series) -> pl.Series:
 
 
 def _floats(text: pl.Series) -> Array:
-    return text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    values = text.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def _read_as(text: pl.Series, decimal: str) -> Array:

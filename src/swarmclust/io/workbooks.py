@@ -60,7 +60,7 @@ def _choose_sheet(source: str, book: Any, wanted: str | None) -> tuple[list[list
     names = [sheet.name for sheet in sheets]
 
     def rows_of(name: str) -> list[list[Any]]:
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         return [] if sheet.start is None else sheet.to_python(skip_empty_area=False)
 
     if wanted is not None:
