@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import os
 import subprocess
 import sys
 import tempfile
@@ -36,7 +37,7 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 def race(ours: list[object], peer: list[object], name: str) -> str:
     """Return a table of a command beside a script that prints its cost, each a whole process."""
-    rows = []
+    rows, env = [], os.environ | {"POLARS_MAX_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
     subprocess.run(
         [sys.executable, "-m", "swarmclust", "fit", "demo:china", "-k", "2"],
         capture_output=True,
@@ -44,7 +45,9 @@ def race(ours: list[object], peer: list[object], name: str) -> str:
     )
     for args in (["-m", "swarmclust", "fit", *ours, "--json"], ["-c", *peer]):
         command = [sys.executable, "-c", _WATCH, *map(str, args)]
-        printed, used = subprocess.run(command, capture_output=True, check=True).stdout.splitlines()
+        printed, used = subprocess.check_output(
+            command, env=env, stderr=subprocess.DEVNULL
+        ).splitlines()
         rows.append((*map(float, used.split()), json.loads(printed)["cost"]))
     return table(
         ["", "Seconds", "Times ours", "Peak MB", "SSE"],

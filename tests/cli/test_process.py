@@ -21,6 +21,16 @@ def test_help_imports_nothing_heavy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
 
 
+def test_what_the_start_puts_off_still_works():
+    code = (
+        "from swarmclust.cli.startup import import_sklearn_alone; import_sklearn_alone()\n"
+        "from sklearn.preprocessing import quantile_transform as q; import pandas\n"
+        "from scipy import stats\n"
+        "print(q([[1], [2], [3]], n_quantiles=3, output_distribution='normal')[1, 0], stats.tmean([2]))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0.0 2.0\n"
+
+
 def test_bad_input_is_one_line(tmp_path):
     result = run(tmp_path, "fit", "absent.csv")
     assert result.returncode == 1

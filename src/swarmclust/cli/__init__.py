@@ -57,7 +57,7 @@ def _run() -> int | str:
 
 def main() -> None:
     """Run a command, turning bad input and warnings into one line each on standard error."""
-    gc.set_threshold(200_000)  # imports make many objects and no garbage
+    gc.set_threshold(1_000_000)  # imports make many objects and no garbage
     warnings.showwarning = _warn
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -26,6 +26,7 @@ class Table:
         separator: Between the fields of a text file.
         untyped: Whether the file had only text, so that a number in a cell is just its spelling.
         native: For a workbook, each row's cells with their own types.
+        numeric: The columns known to hold nothing but numbers and gaps.
     """
 
     source: str
@@ -36,6 +37,7 @@ class Table:
     separator: str | None = None
     untyped: bool = False
     native: list[list[Any]] | None = None
+    numeric: set[str] = field(default_factory=set)
 
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Table":
@@ -86,7 +88,9 @@ def _key(name: str) -> str:
 
 def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns meant by `wanted`, whatever their letter case and spacing."""
-    exact, loose = set(names), dict[str, list[str]]()
+    wanted, exact, loose = list(wanted), set(names), dict[str, list[str]]()
+    if exact.issuperset(wanted):
+        return wanted
     for name in names:
         loose.setdefault(_key(name), []).append(name)
     matches = {name: [name] if name in exact else loose.get(_key(name), []) for name in wanted}

@@ -82,6 +82,7 @@ def table_numbers(
             values = np.where(np.isnan(exact), read.values, exact)
             words, doubtful = np.setdiff1d(read.words, typed), np.setdiff1d(read.doubtful, typed)
             numbers[name] = Numbers(values, words, doubtful, read.decimal)
+    table.numeric = {name for name, read in numbers.items() if not len(read.words)}
     return numbers
 
 

@@ -39,6 +39,8 @@ def _unzip(source: str, packed: bytes) -> bytes:
 
 def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
     remedy = "Pass --encoding with the file's own, such as cp1252, utf-16 or gbk."
+    if encoding is None and raw.isascii():
+        return raw
     try:
         text = raw.decode(encoding or "utf-8")
     except LookupError:

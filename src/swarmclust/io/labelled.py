@@ -4,7 +4,7 @@ import csv
 import gzip
 import io
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -19,7 +19,7 @@ _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^[-+]+$|^[-+][ $€£¥]*[0-9.,][0-9.,'\s]*([eE][-+]?[0-9]+)?\s?[%$€£¥]?$"
 # A number whose spelling says no more than its value: no leading zero, and not too long to hold.
 _PLAIN_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?)([eE][-+]?[0-9]{1,2})?$"
-_BLOCK_CELLS = 2**21
+_BLOCK_CELLS = 2**19
 
 
 def new_columns(
@@ -64,10 +64,10 @@ def _as_text(column: pl.Series) -> pl.Series:
     return column
 
 
-def _defused(cells: pl.DataFrame) -> pl.DataFrame:
+def _defused(cells: pl.DataFrame, numeric: Container[str] = ()) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     columns = [_as_text(column) for column in cells]
-    texts = [column for column in columns if column.dtype == pl.String]
+    texts = [c for c in columns if c.dtype == pl.String and c.name not in numeric]
     if not texts:
         return pl.DataFrame(columns)
     stacked = pl.concat(texts)  # one search, however many columns
@@ -90,7 +90,7 @@ def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator
     rows = table.cells.hstack(added)
     for block in rows.iter_slices(max(_BLOCK_CELLS // rows.width, 1000)):
         text = io.BytesIO()  # so that Python meets a full disk or a closed pipe, and names it
-        _defused(block).write_csv(text, include_header=False, separator=separator)
+        _defused(block, table.numeric).write_csv(text, include_header=False, separator=separator)
         file.write(text.getbuffer())
 
 

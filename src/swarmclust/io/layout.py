@@ -129,6 +129,12 @@ def _ends_in_total(cells: pl.DataFrame) -> bool:
     )
 
 
+def _has_content(column: pl.Series) -> bool:
+    return len(column) > 0 and bool(
+        (column[0] or "").strip() or (column.str.strip_chars() != "").any()
+    )
+
+
 def trim(table: Table) -> Table:
     """Drop the empty rows, the nameless empty columns and a last row of totals from text cells."""
     empty = np.arange(table.cells.height)
@@ -146,8 +152,8 @@ def trim(table: Table) -> Table:
         table.keep(np.arange(table.cells.height - 1))
     kept = [
         place
-        for place, (name, column) in enumerate(zip(table.header, table.cells, strict=True))
-        if name.strip() or (column.str.strip_chars() != "").any()
+        for place, name in enumerate(table.header)
+        if name.strip() or _has_content(table.cells.to_series(place))
     ]
     if len(kept) < table.cells.width:
         table.cells, table.header = table.cells[:, kept], [table.header[j] for j in kept]

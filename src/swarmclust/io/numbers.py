@@ -64,16 +64,20 @@ def _floats(text: pl.Series) -> Array:
     return values
 
 
-def _read_as(text: pl.Series, decimal: str) -> Array:
-    """Read bare numbers with this decimal mark, and any other mark between thousands."""
-    marks = [mark for mark in ".,' " if mark != decimal]
-    between = f"[{''.join(marks)}]"
-    groups = rf"[1-9][0-9]{{0,2}}({between}[0-9]{{3}})+|[1-9][0-9]?(,[0-9]{{2}})+,[0-9]{{3}}"
-    grouped = text.str.contains(rf"^[-+]?({groups})([{decimal}][0-9]*)?$").arg_true()
-    values = _floats(text if decimal == "." else text.str.replace_many([",", "."], [".", "x"]))
-    bare = text[grouped].str.replace_many([*marks, decimal], ["", "", "", "."])
-    values[grouped.to_numpy()] = _floats(bare)
-    return values
+def _read_both(text: pl.Series) -> tuple[Array, Array]:
+    """Read bare numbers with a decimal point, and with a decimal comma."""
+    point, comma = _floats(text), _floats(text.str.replace(",", ".", literal=True))
+    comma[text.str.contains(".", literal=True).fill_null(False).to_numpy()] = np.nan
+    places = text.str.contains(r"[.,' ][0-9]{3}([.,]|$)").arg_true()
+    suspects = text[places]
+    for decimal, values in ((".", point), (",", comma)) if len(places) else ():
+        marks = [mark for mark in ".,' " if mark != decimal]
+        western = rf"[1-9][0-9]{{0,2}}([{''.join(marks)}][0-9]{{3}})+"
+        indian = r"[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"
+        grouped = suspects.str.contains(rf"^[-+]?({western}|{indian})([{decimal}][0-9]*)?$")
+        bare = suspects.filter(grouped).str.replace_many([*marks, decimal], ["", "", "", "."])
+        values[places.filter(grouped).to_numpy()] = _floats(bare)
+    return point, comma
 
 
 def _undress(text: pl.Series, columns: Array, height: int) -> pl.Series:
@@ -98,13 +102,13 @@ def _spellings(columns: list[pl.Series], height: int) -> Iterator[_Spellings]:
     for start in range(0, len(columns), step):
         batch = columns[start : start + step]
         text = pl.concat(batch, rechunk=True)
-        point, comma, gap = _read_as(text, "."), _read_as(text, ","), text.is_null().to_numpy()
+        (point, comma), gap = _read_both(text), text.is_null().to_numpy()
         rest = np.flatnonzero(np.isnan(point) & np.isnan(comma) & ~gap)
         if len(rest):
             tidied, gap = tidy(text[rest]), gap.copy()
             gap[rest] = tidied.is_null().to_numpy()
             bare = _undress(tidied, rest // height, height)
-            point[rest], comma[rest] = _read_as(bare, "."), _read_as(bare, ",")
+            point[rest], comma[rest] = _read_both(bare)
         shape = len(batch), height
         yield from map(_Spellings, point.reshape(shape), comma.reshape(shape), gap.reshape(shape))
 

@@ -10,6 +10,7 @@ from swarmclust.estimators.checks import check_choice
 from swarmclust.io.cells import Array
 
 SCALES = ("standard", "minmax", "robust", "none")
+_BLOCK_VALUES = 2**15
 
 
 class Moments(NamedTuple):
@@ -27,7 +28,7 @@ class Moments(NamedTuple):
         low, high, mean = X.min(axis=0), X.max(axis=0), X.mean(axis=0)
         span = np.where(high > low, high - low, 1.0)  # squares of raw units could overflow
         squares = np.zeros(X.shape[1])
-        for block in np.array_split(X, 1 + X.size // 2**17):
+        for block in np.array_split(X, 1 + X.size // _BLOCK_VALUES):
             centred = (block - mean) / span
             squares += np.einsum("ij,ij->j", centred, centred)
         return cls(len(X), mean, span * np.sqrt(squares / len(X)), low, high)
@@ -78,8 +79,11 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
 
     def transform(self, X: Any) -> Array:
         """Return the scaled rows."""
-        scaled = np.subtract(np.asarray(X), self.offset_, order="C")
-        scaled /= self.spread_
+        rows = np.asarray(X)
+        scaled, step = np.empty(rows.shape), max(_BLOCK_VALUES // rows.shape[1], 16)
+        for start in range(0, len(rows), step):  # columns turn into rows within the cache
+            block = slice(start, start + step)
+            scaled[block] = (rows[block] - self.offset_) / self.spread_
         return scaled
 
     def inverse_transform(self, X: Any) -> Array:
