@@ -5,7 +5,6 @@ import math
 import pkgutil
 from importlib import import_module
 from numbers import Integral, Real
-from pathlib import Path
 from typing import Any
 
 from swarmclust.optimizers.base import Optimizer, Searcher
@@ -16,7 +15,7 @@ def classes() -> dict[str, type[Optimizer]]:
     """Return every optimiser of this package under its class name."""
     return {
         member.__name__: member
-        for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+        for module in pkgutil.iter_modules(import_module(__package__).__path__)
         for member in vars(import_module(f"{__package__}.{module.name}")).values()
         if isinstance(member, type) and issubclass(member, Optimizer)
     }
