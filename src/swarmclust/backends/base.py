@@ -21,6 +21,7 @@ from swarmclust.objectives import Objective
 Result = TypeVar("Result")
 Fill = Callable[[Array, Targets, Array], None]
 
+NO_WEIGHT = "sample_weight is zero for every row. Give some rows a positive weight."
 LARGEST_VALUE = 1e140  # squares, and sums of very many of them, must fit in float64
 
 
@@ -97,8 +98,11 @@ def _block_sums(block: Block, objective: Objective, candidates: list[Targets]) -
 
 
 def block_labels(block: Block, targets: Targets) -> Array:
-    """Return each row's nearest centre."""
-    return assign(0, block.X, block.weights[:0], targets)[1]
+    """Return each row's nearest centre, checking the rows on the way."""
+    labels = assign(0, block.X, block.weights[:0], targets)[1]
+    if labels.min() < 0:
+        block_limits(block)
+    return labels
 
 
 class Backend(ABC):

@@ -26,6 +26,7 @@ from swarmclust.objectives import Objective
 _BLOCK_VALUES = 2**19
 _BLOCK_ROWS = 2**16
 _FEWEST_BLOCK_ROWS = 2**11
+_ONES = np.ones(_BLOCK_ROWS)
 
 
 class MemoryBackend(Backend):
@@ -48,14 +49,13 @@ class MemoryBackend(Backend):
         if count == 1:
             self._X, self._unit = make_block(X, np.empty(0), 0, unit=unit).X, False
         self._weights = weights
-        self._ones = np.ones(self._size)
         self._labels = np.empty(self.n_rows, np.int32)
         self._labelled: Array | None = None
 
     def _block(self, start: int) -> Block:
         rows = slice(start, start + self._size)
         X = self._X[rows]
-        weights = self._ones[: len(X)] if self._weights is None else self._weights[rows]
+        weights = _ONES[: len(X)] if self._weights is None else self._weights[rows]
         return make_block(X, weights, start, unit=self._unit, labels=self._labels[rows])
 
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:

@@ -6,7 +6,7 @@ from scipy.sparse.csgraph import connected_components
 
 from swarmclust.density.decision import follow
 from swarmclust.density.labels import pair_numbers, renumbered
-from swarmclust.density.scales import EDGES, Level
+from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.peaks import flood, link_mutual, link_small
 

@@ -75,12 +75,12 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
         return solve(backend, k, settings)
 
     def _backend(
-        self, X: Any, sample_weight: Any = None, *, reset: bool = False
+        self, X: Any, sample_weight: Any = None, *, reset: bool = False, check: bool = True
     ) -> AbstractContextManager[Backend]:
         if not reset:
             check_is_fitted(self, "cluster_centers_")
         metric = checks.check_choice("metric", getattr(self, "metric", "euclidean"), METRICS)
-        return open_rows(self, X, sample_weight, reset=reset, unit=metric == "cosine")
+        return open_rows(self, X, sample_weight, reset=reset, unit=metric == "cosine", check=check)
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Search for the centres.
@@ -151,7 +151,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def predict(self, X: Any) -> Array:
         """Return the number of each row's nearest centre."""
-        with self._backend(X) as backend:
+        with self._backend(X, check=False) as backend:
             return backend.labels(self.cluster_centers_)
 
     def transform(self, X: Any) -> Array:

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import validate_data
 
+from swarmclust.backends.base import NO_WEIGHT
 from swarmclust.kernels.arrays import Array
 
 
@@ -96,5 +97,5 @@ def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
             f"sample_weight is negative at row {weights.argmin()}. Use weights of zero or more."
         )
     if not weights.any():
-        raise ValueError("sample_weight is zero for every row. Give some rows a positive weight.")
+        raise ValueError(NO_WEIGHT)
     return weights

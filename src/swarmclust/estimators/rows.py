@@ -21,12 +21,18 @@ def is_lazy(X: Any) -> bool:
 
 @contextmanager
 def open_rows(
-    estimator: Any, X: Any, sample_weight: Any = None, *, reset: bool, unit: bool = False
+    estimator: Any,
+    X: Any,
+    sample_weight: Any = None,
+    *,
+    reset: bool,
+    unit: bool = False,
+    check: bool = True,
 ) -> Iterator[Backend]:
     """Check the input against `estimator`, or `reset` its columns, and hold its threads.
 
-    With `unit`, rows are seen at length 1. Values in memory are checked here; lazy ones are
-    checked when they are first computed.
+    With `unit`, rows are seen at length 1. Values in memory are checked here, unless the caller's
+    own pass will; lazy ones are checked when they are first computed.
     """
     with Workers(checks.check_optional_count("n_threads", estimator.n_threads)) as workers:
         backend: Backend
@@ -40,5 +46,6 @@ def open_rows(
             rows = checks.check_rows(estimator, X, reset=reset)
             weights = checks.check_weights(sample_weight, len(rows))
             backend = MemoryBackend(rows, weights, workers, unit=unit)
-            backend.limits()
+            if check:
+                backend.limits()
         yield backend

@@ -15,7 +15,7 @@ from swarmclust.kernels.tiles import Points
 class Clusters(NamedTuple):
     """Clusters in K slots, a multiple of 32. A slot of size zero is free."""
 
-    means: Array  # (K, padded d) float64
+    means: Array  # (at most K, padded d) float64: slots past these are never used
     centers: Array  # the means in the points' type
     seen: Array  # the means when the last sweep began
     sizes: Array  # (K,) summed weights
@@ -50,9 +50,10 @@ class Workspace(NamedTuple):
     scratch: Scratch
 
 
-def _empty_clusters(points: Points, slots: int, *, sweeps: bool) -> Clusters:
+def _empty_clusters(points: Points, n_slots: int, *, sweeps: bool) -> Clusters:
     d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
-    means, seen = aligned((2, slots, padded(d, STRIP)), np.float64)
+    slots = padded(n_slots, TILE)
+    means, seen = aligned((2, n_slots, padded(d, STRIP)), np.float64)
     labels, costs = aligned((2, n_tiles, TILE), dtype)
     slack = aligned((n_tiles * sweeps, slots), dtype)
     centers, (sizes, jolts, cost) = aligned(means.shape, dtype), aligned((3, slots), np.float64)
@@ -65,8 +66,8 @@ def empty_workspace(
     """Allocate for `n_slots` clusters: slack only for `sweeps`, a parent only for `moves`."""
     d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
     slots = padded(n_slots, TILE)
-    child = _empty_clusters(points, slots, sweeps=sweeps)
-    parent = _empty_clusters(points, slots, sweeps=sweeps) if moves else child
+    child = _empty_clusters(points, n_slots, sweeps=sweeps)
+    parent = _empty_clusters(points, n_slots, sweeps=sweeps) if moves else child
     listed, partners = aligned((2, slots), np.int32)
     counters = aligned((2, 1), np.int64)
     scratch = Scratch(
@@ -77,7 +78,7 @@ def empty_workspace(
         partners,
         aligned((slots,), np.float64),
         aligned((n_tiles,), np.float64),
-        empty_sums(slots, d),
+        empty_sums(n_slots, d),
         counters[0].view(np.uint64),
         counters[1],
         None if fuzziness is None else empty_fuzzy(fuzziness, slots, dtype),

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.jit import inlined
+from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
     STRIP,
     TILE,
@@ -18,6 +18,7 @@ from swarmclust.kernels.lanes import (
     load_strip,
     store,
     total,
+    transposed,
     where,
 )
 
@@ -78,10 +79,30 @@ def squared_gap(rows: Array, i: int, means: Array, c: int) -> Any:
     return total(squares)
 
 
-@inlined
+@routine
 def transpose_rows(X: Array, start: int, origin: Array, scale: float, tile: Array) -> None:
     """Write the 32 rows from `start`, shifted and scaled, into `tile`. The last row pads it."""
-    for lane in range(TILE):
-        i = np.uint64(min(start + lane, len(X) - 1))
-        for j in range(X.shape[1]):
-            tile[j, lane] = (X[i, j] - origin[j]) * scale
+    last, d = len(X) - 1, X.shape[1]
+    if d < 3:
+        for j in range(d):
+            for lane in range(TILE):
+                tile[j, lane] = (X[np.uint64(min(start + lane, last)), j] - origin[j]) * scale
+        return
+    for lane in range(0, TILE, STRIP):
+        i = start + lane
+        for j in range(0, d, STRIP):
+            columns = transposed(
+                (
+                    load_ragged(X, min(i, last), j),
+                    load_ragged(X, min(i + 1, last), j),
+                    load_ragged(X, min(i + 2, last), j),
+                    load_ragged(X, min(i + 3, last), j),
+                    load_ragged(X, min(i + 4, last), j),
+                    load_ragged(X, min(i + 5, last), j),
+                    load_ragged(X, min(i + 6, last), j),
+                    load_ragged(X, min(i + 7, last), j),
+                )
+            )
+            for q in range(STRIP):
+                if j + q < d:
+                    store(tile, j + q, lane, (columns[q] - origin[j + q]) * scale)

@@ -47,7 +47,7 @@ def lane_scale(span: float) -> float:
 
 def middle_row(rows: Array) -> Array:
     """Return each column's median over a spread of `rows`: an origin that outliers do not move."""
-    some = np.sort(rows[:: max(1, len(rows) // 32)], axis=0)
+    some = np.sort(rows[:: max(1, len(rows) // 8)].T).T
     return some[len(some) // 2].astype(np.float64)
 
 
@@ -65,7 +65,7 @@ def aim_at(centers: Array, dtype: DTypeLike = np.float32) -> Targets:
 
 @inlined
 def _settle_tie(X: Array, i: int, means: Array, distances: Array, lane: int, limit: float) -> int:
-    label, best = 0, np.inf
+    label, best = -1, np.inf
     for c in range(len(means)):
         if not distances[c, lane] > limit:
             square = squared_gap(X, i, means, c)
@@ -87,7 +87,8 @@ def _assign(
     costs: Array,
 ) -> None:
     (n, d), k = X.shape, len(targets.means)
-    clear(sums)
+    if len(costs):
+        clear(sums)
     for start in range(0, n, TILE):
         transpose_rows(X, start, targets.origin, targets.scale, tile)
         fill_distances(tile, 0, d, targets.centers, targets.listed, k, distances)
@@ -100,12 +101,16 @@ def _assign(
         sure = bits(second > limit) & bits(second < np.inf)
         store(distances, k, 0, label)
         store(distances, k + 1, 0, limit)
+        if not len(costs) and sure == 2**TILE - 1 and start + TILE <= n:
+            for lane in range(TILE):
+                labels[np.uint64(start + lane)] = np.int32(distances[k, lane])
+            continue
         for lane in range(min(TILE, n - start)):
             i, c = start + lane, np.int64(distances[k, lane])
             if not sure >> lane & 1:
                 c = _settle_tie(X, i, targets.means, distances, lane, distances[k + 1, lane])
             labels[i] = c
-            if len(costs):
+            if len(costs) and c >= 0:
                 costs[i] = tally(objective, X, i, weights[i], targets.means, c, sums)
 
 
@@ -118,9 +123,9 @@ def _lane_space(targets: Targets) -> tuple[Array, Array]:
 def assign(objective: int, X: Array, weights: Array, targets: Targets) -> tuple[Sums, Array, Array]:
     """Return the sums, each row's nearest centre and each row's unweighted cost.
 
-    With empty `weights` only the labels are computed.
+    With empty `weights` only the labels are computed. A row that is not finite is labelled -1.
     """
-    sums = empty_sums(len(targets.means), X.shape[1])
+    sums = empty_sums(len(targets.means) if len(weights) else 0, X.shape[1])
     labels, costs = np.empty(len(X), np.int32), np.empty(len(weights))
     _assign(objective, X, weights, targets, *_lane_space(targets), sums, labels, costs)
     return sums, labels, costs

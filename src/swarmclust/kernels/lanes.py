@@ -198,6 +198,22 @@ def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
     return (types.none(array, types.intp, types.intp, value), emit) if _is_matrix(array) else None
 
 
+@intrinsic
+def transposed(_: Any, strips: Any) -> Any:
+    """Swap the rows and columns of a tuple of 8 strips, by three perfect shuffles."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        half, vectors = STRIP // 2, cgutils.unpack_tuple(builder, args[0])
+        woven = [lane for i in range(STRIP) for lane in (i, STRIP + i)]
+        picks = [ir.VectorType(_INT32, STRIP)(part) for part in (woven[:STRIP], woven[STRIP:])]
+        for _ in range(3):
+            pairs = zip(vectors[:half], vectors[half:], strict=True)
+            vectors = [builder.shuffle_vector(a, b, pick) for a, b in pairs for pick in picks]
+        return context.make_tuple(builder, strips, vectors)
+
+    return strips(strips), emit
+
+
 def _filler(kind: Lanes, *given: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return as_lanes(context, builder, args[-1], signature.args[-1], kind)

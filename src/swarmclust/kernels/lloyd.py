@@ -54,7 +54,7 @@ def lloyd_pass(
             return
         _add_tile(objective, scratch.fuzzy, points, t, clusters, scratch, count)
     fall, cost = step_centers(objective, sums, stride, clusters.means), 0.0
-    for slot in range(len(clusters.sizes)):
+    for slot in range(len(clusters.means)):
         clusters.sizes[slot] = sums.totals[slot, SIZE]
         cost += sums.totals[slot, COST]
         for j in range(0, d, STRIP):

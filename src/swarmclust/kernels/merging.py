@@ -82,7 +82,7 @@ def _enter(d: int, clusters: Clusters, scratch: Scratch, c: int) -> None:
     live = clusters.sizes[c] > 0
     scratch.per_slot[0, c] = max(clusters.sizes[c], _LIGHTEST) if live else 0.0
     scratch.partners[c], scratch.prices[c] = -1, 0.0 if live else np.inf
-    for j in range(d):
+    for j in range(d if live else 0):
         scratch.center_tiles[c // TILE * d + j, c % TILE] = clusters.centers[c, j]
 
 
@@ -97,7 +97,7 @@ def _fuzzy_floor(fuzzy: Fuzzy | None, clusters: Clusters, scratch: Scratch) -> f
     if fuzzy is None:
         return 0.0
     cost = mass = 0.0
-    for c in range(len(clusters.sizes)):
+    for c in range(len(clusters.means)):
         cost, mass = cost + scratch.sums.totals[c, COST], mass + clusters.sizes[c]
     return (fuzzy.m - 1) * cost / mass * _MOST_FLOOR * uniform(scratch.random)
 

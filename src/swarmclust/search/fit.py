@@ -98,10 +98,12 @@ def _search(
     backend: Backend, k: int, settings: Settings, allowance: Allowance
 ) -> tuple[Array, Run | None]:
     """Return centres that are ready to polish, and the run that found them, in the data's units."""
+    if k == 1 and settings.objective.power == 2:  # one step of the polish reaches the mean
+        return backend.limits().mean(axis=0, keepdims=True), None
     ground = survey(
         backend, settings.objective, k, settings.effort, settings.rng, allowance.affordable
     )
-    if not len(ground.landscape) > k > 1:
+    if len(ground.landscape) <= k:
         return ground.rough_centers, None
     run, winner = _breed(settings, allowance, ground, k)
     to_data = ground.landscape.to_data

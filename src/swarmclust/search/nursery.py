@@ -113,7 +113,7 @@ class Nursery:
             space = self._idle.get_nowait()
         if (
             space is None
-            or len(space.child.sizes) < slots
+            or len(space.child.means) < slots
             or (moves and space.parent is space.child)
         ):
             sweeps, fuzziness = self.objective.code == SSE.code, self.objective.fuzziness

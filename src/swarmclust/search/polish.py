@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust.backends.base import Backend, Block
+from swarmclust.backends.base import NO_WEIGHT, Backend, Block
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.exact import Targets, aim_at, assign
 from swarmclust.kernels.ordering import sorting_direction
@@ -46,6 +46,8 @@ def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> E
     while True:
         centers = in_order(objective.admit(centers))
         (sums,) = backend.sums(objective, [centers])
+        if not sums.totals[:, SIZE].any():
+            raise ValueError(NO_WEIGHT)
         kept, cost = centers[sums.totals[:, SIZE] > 0], objective.cost(sums)
         missing = k - len(kept)
         if len(kept) == len(centers) and (missing == 0 or cost == 0 or len(kept) <= reached):

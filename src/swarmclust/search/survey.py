@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from swarmclust.backends.base import Backend
+from swarmclust.backends.base import NO_WEIGHT, Backend
 from swarmclust.backends.memory import thinned
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import DISTANCE, SSE, Objective
@@ -76,7 +76,7 @@ def _survey_rows(
     workers = backend.workers
     order = distinct_rows(X, weights, workers)
     if not len(order):
-        raise ValueError("sample_weight is zero for every row. Give some rows a positive weight.")
+        raise ValueError(NO_WEIGHT)
     tiny_powers = (objective.fuzziness or 1) * math.log2(2 * k + 2) > _FLOAT32_EXPONENT
     for wide in (tiny_powers, True):
         landscape = lay_out(X, weights, order, limits, workers, wide=wide)
