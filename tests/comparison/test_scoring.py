@@ -42,6 +42,13 @@ def test_label_scores_are_scikit_learns(n, classes, clusters, agreement):
     assert label_scores(y, labels) == pytest.approx(expected, abs=1e-9)
 
 
+def test_ami_of_many_rows():
+    y, labels = np.random.default_rng(0).geometric(0.4, (2, 20_000))
+    assert label_scores(y, labels)["ami"] == pytest.approx(
+        adjusted_mutual_info_score(y, labels), abs=1e-10
+    )
+
+
 def test_rows_of_unknown_class_are_not_scored():
     scores = label_scores(np.array([0, 0, -1, 1, 1]), np.array([5, 5, 5, 2, 2]))
     assert scores == {"error_rate": 0, "ari": 1, "ami": 1}

@@ -1,5 +1,6 @@
 """The methods of a comparison, put on equal terms."""
 
+import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -37,7 +38,11 @@ class Entrant:
 
     def make(self, n_clusters: int, seed: int) -> Any:
         """Return a fresh estimator for one run."""
-        estimator = clone(self.estimator)
+        # clone and set_params inspect every signature, which shows beside a fast fit.
+        estimator = copy.deepcopy(self.estimator)
+        if isinstance(estimator, CenterSearch) and len(self.seeds) == 1:
+            estimator.n_clusters, estimator.random_state = n_clusters, seed
+            return estimator
         settings = dict.fromkeys(self.counts, n_clusters) | dict.fromkeys(self.seeds, seed)
         return estimator.set_params(**settings)
 

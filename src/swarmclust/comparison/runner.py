@@ -18,7 +18,7 @@ from threadpoolctl import threadpool_limits
 
 from swarmclust.comparison.plan import Outcome, Plan, Task
 
-WORTH_A_PROCESS = 3.0  # seconds of runs that are left for each helper
+WORTH_A_PROCESS = 2.0  # seconds of runs that are left for each helper
 _POLL_SECONDS = 0.1
 _adopted: list[Plan] = []
 

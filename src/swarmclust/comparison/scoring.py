@@ -1,5 +1,8 @@
 """Scoring a result from its centres and labels alone, whatever the method claims."""
 
+import functools
+import itertools
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,22 +45,27 @@ class Criterion:
         return nearest * (ratios ** (1 / (self.fuzziness - 1))).sum(axis=0) ** (1 - self.fuzziness)
 
 
+@functools.lru_cache(maxsize=1)
+def _log_factorials(n: int) -> Array:
+    return gammaln(np.arange(1, n + 2))
+
+
 def _expected_information(classes: Array, clusters: Array) -> float:
     """Return the mean mutual information of random labellings with groups of these sizes."""
-    n, total = int(classes.sum()), 0.0
-    log_factorial = gammaln(np.arange(1, n + 2))
-    sizes, repeats = np.unique(clusters, return_counts=True)
-    for a, times in zip(*np.unique(classes, return_counts=True), strict=True):
-        low = np.maximum(a + sizes - n, 1)
-        counts = np.minimum(a, sizes) - low + 1
-        b = np.repeat(sizes, counts)
-        shared = np.arange(len(b)) - np.repeat(counts.cumsum() - counts - low, counts)
-        ways = log_factorial[a] + log_factorial[n - a] + log_factorial[b] + log_factorial[n - b]
-        cells = (n, shared, a - shared, b - shared, n - a - b + shared)
-        chance = np.exp(ways - sum(log_factorial[cell] for cell in cells))
-        terms = chance * shared / n * np.log(n * shared / (a * b))
-        total += times * terms @ np.repeat(repeats, counts)
-    return total
+    n = int(classes.sum())
+    log_factorial = _log_factorials(n)
+    pairs = itertools.product(Counter(classes.tolist()).items(), Counter(clusters.tolist()).items())
+    a, b, repeats = np.array([(a, b, i * j) for (a, i), (b, j) in pairs]).T
+    # By Hoeffding's bound, overlaps any farther from their mean have a chance below 1e-17.
+    mean, reach = a * b // n, (4.5 * np.sqrt(np.minimum(a, b))).astype(int) + 2
+    low = np.maximum(np.maximum(a + b - n, 1), mean - reach)
+    counts = np.minimum(np.minimum(a, b), mean + reach) - low + 1
+    ways = log_factorial[[a, n - a, b, n - b]].sum(axis=0) - log_factorial[n]
+    a, b, repeats, ways = (each.repeat(counts) for each in (a, b, repeats, ways))
+    shared = np.arange(len(a)) - (counts.cumsum() - counts - low).repeat(counts)
+    cells = (shared, a - shared, b - shared, n - a - b + shared)
+    chance = np.exp(ways - sum(log_factorial[cell] for cell in cells))
+    return float((repeats * chance * shared) @ np.log(n * shared / (a * b)) / n)
 
 
 def label_scores(y: Array, labels: Array) -> dict[str, float]:
@@ -66,7 +74,7 @@ def label_scores(y: Array, labels: Array) -> dict[str, float]:
     The values are scikit-learn's, but from one table of counts: its own functions check and count
     the labels again and again, which takes longer than a fast fit. Noise is one more label.
     """
-    y, labels = y[y >= 0], np.unique(labels[y >= 0], return_inverse=True)[1]
+    y, labels = y[y >= 0], np.searchsorted(np.unique(labels[y >= 0]), labels[y >= 0])
     n, width = len(y), labels.max() + 1
     counts = np.bincount(y * width + labels, minlength=(y.max() + 1) * width).reshape(-1, width)
     counts = counts[counts.any(axis=1)]

@@ -67,7 +67,7 @@ def mean_convergence(
     for place, ((name, runs), finals) in enumerate(zip(curves.items(), costs, strict=True)):
         if not np.isnan(finals).all():
             mean = mean_curve(runs, at + 1e-6) if runs else np.full(len(at), np.nanmean(finals))
-            dashes = _DASHES[place % len(_DASHES)] if runs else ":"
+            dashes = _DASHES[place // 5 % len(_DASHES)] if runs else ":"
             handles += ax.plot(at, mean, dashes, color=color(place), linewidth=1.6)
             names.append(name if runs else f"{name[:18]} (final)")
     # First guesses can cost many times the optimum, and would flatten all that follows.
