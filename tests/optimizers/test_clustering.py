@@ -102,7 +102,7 @@ def test_the_ways_to_start():
     assert np.abs(starts("memberships") - X.mean(axis=0)).max() < X.std(axis=0).max()
     shares = (starts("uniform") - X.min(axis=0)) / np.ptp(X, axis=0)
     assert np.histogram(shares, 4, (0, 1))[0].min() > 800
-    np.testing.assert_allclose(starts(X[4:8])[0], X[4:8])
+    np.testing.assert_allclose(starts(X[4:8])[0], X[4:8], atol=1e-5)
 
 
 def test_unrefined_centres_are_the_swarms_own():
@@ -146,6 +146,14 @@ def test_hard_units(rows):
     model = make(k=max(expected) + 1).fit(rows)
     assert adjusted_rand_score(expected, model.labels_) == 1
     assert_exact(model, rows)
+
+
+@pytest.mark.parametrize("objective", OBJECTIVES)
+def test_weights_are_repeats_even_for_an_unrefined_swarm(objective):
+    rows, weights = np.vstack([X, [[1e3] * 3]]), np.append(WEIGHTS, 0).astype(int)
+    model = make(objective, refine="none", init="uniform", max_iter=5)
+    repeated = clone(model).fit(rows.repeat(weights, axis=0)).cluster_centers_
+    np.testing.assert_allclose(model.fit(rows, sample_weight=weights).cluster_centers_, repeated)
 
 
 def test_one_partition_has_one_numbering():

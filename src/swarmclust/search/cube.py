@@ -3,6 +3,7 @@
 import numpy as np
 
 from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.lanes import TILE
 from swarmclust.optimizers.base import into_cube
 from swarmclust.optimizers.draws import roulette
 from swarmclust.search.survey import Survey
@@ -20,7 +21,9 @@ class Cube:
 
     def __init__(self, ground: Survey, k: int, init: str | Array) -> None:
         self.ground, self.k, self.d = ground, k, ground.backend.n_features
-        low, high = ground.landscape.from_data(ground.backend.limits())
+        # The points' range, not the rows': a row of weight zero must not stretch the cube.
+        tiles = ground.landscape.points.tiles.reshape(-1, self.d, TILE)
+        low, high = np.array([tiles.min(axis=0).min(axis=1), tiles.max(axis=0).max(axis=1)], float)
         self.frame = np.array([low, high - low])
         self._init, self._is_first = init, True
         self._rows = ground.landscape.points.rows
