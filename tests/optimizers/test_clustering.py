@@ -96,8 +96,8 @@ def starts(init, rows=X, k=4, **options):
 
 
 def test_the_ways_to_start():
-    samples = np.sort(starts("rows", B, sample_weight=[1, 1, 1, 1, 1, 0]).round(4), axis=1)
-    assert set(samples.ravel()) == {0, 1, 2, 10, 11}
+    samples = np.sort(starts("rows", B, sample_weight=[1, 1, 1, 0, 1, 1]).round(4), axis=1)
+    assert set(samples.ravel()) == {0, 1, 2, 11, 12}
     assert (np.diff(samples, axis=1) > 0).all()
     assert np.abs(starts("memberships") - X.mean(axis=0)).max() < X.std(axis=0).max()
     shares = (starts("uniform") - X.min(axis=0)) / np.ptp(X, axis=0)
