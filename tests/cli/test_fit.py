@@ -27,7 +27,7 @@ def test_the_demo(cli):
 def test_no_flag_is_needed_and_the_summary_says_what_was_done(cli, customers):
     text = cli("fit", "customers.csv").out
     assert "90 rows in 3 clusters" in text
-    assert "CustomerID (identifier) and Region (text)" in text
+    assert "CustomerID (identifier); Region (text)" in text
     assert "standardised" in text
     assert "runners-up" in text
     young = customers.filter(pl.col("Region") == "north")["Age"].mean()
@@ -51,6 +51,7 @@ def test_the_cost_is_that_of_the_scaled_columns(cli, customers, kind, scaled):
     assert result["cost"] == pytest.approx(expected)
 
 
+@pytest.mark.filterwarnings("ignore:Some centres have merged")
 @pytest.mark.parametrize("name", swarmclust.methods())
 def test_every_method_fits_saves_and_predicts(cli, customers, name):
     own = swarmclust.method(name).get_params()

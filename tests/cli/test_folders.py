@@ -61,8 +61,7 @@ def test_on_a_cluster_and_then_predict(cli, rows):
     assert read_table("a").cells.equals(read_table("b").cells)
 
 
-def test_a_density_method_is_fitted_on_a_sample(cli, rows, monkeypatch):
-    monkeypatch.setattr(folders, "_SAMPLE_ROWS", 900)
+def test_a_density_method(cli, rows):
     result = cli("fit", "in", "-k", 3, "--method", "density-peaks", "--json")
     assert sorted(result["sizes"]) == [1499, 1500, 1500]
 

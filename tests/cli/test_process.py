@@ -26,7 +26,8 @@ def test_what_the_start_puts_off_still_works():
         "from swarmclust.cli.startup import import_sklearn_alone; import_sklearn_alone()\n"
         "from sklearn.preprocessing import quantile_transform as q; import pandas\n"
         "from scipy import stats\n"
-        "print(q([[1], [2], [3]], n_quantiles=3, output_distribution='normal')[1, 0], stats.tmean([2]))"
+        "middle = q([[1], [2], [3]], n_quantiles=3, output_distribution='normal')[1, 0]\n"
+        "print(middle, stats.tmean([2]))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "0.0 2.0\n"
 

@@ -6,12 +6,13 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import polars as pl
 import pytest
 import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmclust.io import limits
+from swarmclust.io import limits, tables
 from swarmclust.io.dataset import load_dataset
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.tables import read_table
@@ -53,6 +54,8 @@ SAME = {
     "spaces": CLEAN.replace(",", ", ").replace("x", '"x, y"').replace("\n", " \n"),
     "title": "Sales, by name\n\n" + CLEAN,
     "padded title": "Sales,,\nRows:,3,\n,,\n" + CLEAN,
+    "remarks": "# made by x\n# one, two, three\n" + CLEAN,
+    "row numbers from pandas": ",a,b\n0,1.5,2000\n7,3.25,4100\n9,5,6500\n",
     "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "units row": CLEAN.replace("b\n", "b\n,kg,EUR\n"),
     "row of dashes": CLEAN.replace("b\n", "b\n,-,-\n"),
@@ -88,6 +91,12 @@ def test_a_file_as_people_save_it_gives_the_clean_values(variant):
         ("0\n1\n2\n10\n", [[0], [1], [2], [10]]),
         ("0,1\n0.5,1.5\n2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
         ("n,2019,2020\nx,0.5,1.5\ny,2.5,3.5\n", [[0.5, 1.5], [2.5, 3.5]]),
+        ("Title\nn,2019,2020\n7,5,1\n3,2,3\n9,4,4\n", [[7, 5, 1], [3, 2, 3], [9, 4, 4]]),
+        ("n,1,2\n" + "x,0.5,1.5\ny,2.5,3.5\n" * 5, [[0.5, 1.5], [2.5, 3.5]] * 5),
+        ("a,b\n1,2\n,\n3,4\n,\n", [[1, 2], [NAN, NAN], [3, 4]]),
+        ("a,b\n1,2\n\n3,4\n", [[1, 2], [3, 4]]),
+        ("^a$,*\n1,2\n3,4\n", [[1, 2], [3, 4]]),
+        ("1,2\n3.5,4.5\n", [[1, 2], [3.5, 4.5]]),
         ("a\n1\n?\n4\n", [[1], [NAN], [4]]),
         ("a\nabout 3\n1\n4\n", [[NAN], [1], [4]]),
         ("a,b\n,7\n1,2\n4,3\n", [[NAN, 7], [1, 2], [4, 3]]),
@@ -169,6 +178,21 @@ def test_a_stray_cell_in_the_far_corner_is_refused():
         read(file.getvalue())
 
 
+def test_a_mere_format_in_the_far_corner_is_not():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["x", 1, 2, 4])
+        sheet.write_blank("XFD1048576", None, book.add_format({"bold": True}))
+    assert read(file.getvalue()).values.tolist() == [[1], [2], [4]]
+
+
+def test_a_parquet_file_of_too_many_cells_is_sent_to_a_folder(monkeypatch):
+    monkeypatch.setattr(tables, "MOST_PARQUET_CELLS", 5)
+    pl.DataFrame(VALUES, orient="row").write_parquet(file := io.BytesIO())
+    with pytest.raises(ValueError, match=r"3 rows by 2 columns.*folder"):
+        read(file.getvalue())
+
+
 def test_sheets_by_name_and_number():
     book = workbook(First=[["a"], [1], [2], [4]], Second=[["b"], [5], [6], [8]])
     chosen = [read(book, sheet=sheet).columns for sheet in (None, "second", "2")]
@@ -214,6 +238,12 @@ def test_any_text_is_read_or_refused_with_the_files_name(text):
     else:
         assert np.isfinite(data.X).all()
         assert len(data.values) == len(data.table.rows) == data.table.cells.height
+
+
+def test_numpys_text_files():
+    np.savetxt(file := io.StringIO(), VALUES, header="a b")
+    data = read(file.getvalue())
+    assert (data.columns, data.values.tolist()) == (["a", "b"], VALUES)
 
 
 def test_arrays(tmp_path):

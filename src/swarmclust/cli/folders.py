@@ -58,12 +58,7 @@ def fit_folder(
         folder = Folder.at(source)
         data = load_folder(folder, **choices)
         notice(*data.notes)
-        by_centers = hasattr(estimator, "transform")
-        if not by_centers and len(data.sample) < len(data.X):
-            notice(
-                f"This method is fitted on a sample of {len(data.sample):,} rows, and labels all."
-            )
-        fit_rows(estimator, data.X if by_centers else data.sample)
+        fit_rows(estimator, data.X)
         estimator.__dict__ = own_state(estimator)  # the lazy labels need not travel
         model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
         label, left_out = data.choice.label if choices["label"] else None, data.choice.left_out

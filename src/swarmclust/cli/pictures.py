@@ -10,7 +10,7 @@ from sklearn.utils.validation import has_fit_parameter
 from swarmclust.cli.console import notice
 from swarmclust.cli.files import check_outputs
 from swarmclust.cli.tables import fit_rows
-from swarmclust.io.cells import Array, listed
+from swarmclust.io.cells import Array, counted, listed
 from swarmclust.io.encoding import Columns
 from swarmclust.io.images import Picture, holds_depth, read_picture, write_picture
 from swarmclust.io.pipeline import TablePipeline
@@ -83,8 +83,8 @@ def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool)
     # Evenly spaced pixels, so that each colour is drawn in proportion to its count.
     spaced = np.linspace(0, visible - 1, min(visible, _SAMPLED_PIXELS)).round()
     drawn = np.searchsorted(counts.cumsum(), spaced, side="right")
-    if getattr(estimator, "n_clusters", "auto") != "auto" and len(colors) < estimator.n_clusters:
-        notice(f"{source} has only {len(colors)} distinct colours, so it gets that many clusters.")
+    if isinstance(k := getattr(estimator, "n_clusters", None), int) and k > len(colors):
+        notice(f"-k {k} is more than the {counted(len(colors), 'colour')}, so it is lowered.")
         estimator.set_params(n_clusters=len(colors))
     if has_fit_parameter(estimator, "sample_weight"):
         fit_rows(estimator, colors, sample_weight=counts)

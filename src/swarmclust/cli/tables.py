@@ -24,7 +24,7 @@ _LONG_JOB = 500_000  # values
 def fit_rows(estimator: Any, X: Any, **weights: Array) -> None:
     """Fit, with a progress bar if the job is long and someone is watching."""
     k = getattr(estimator, "n_clusters", "auto")
-    if k != "auto" and k > len(X):
+    if isinstance(k, int) and k > len(X):
         raise ValueError(
             f"-k {k} is more than the {counted(len(X), 'complete row')}. Ask for fewer clusters."
         )

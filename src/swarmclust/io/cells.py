@@ -42,7 +42,11 @@ class Table:
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Table":
         """Return the table of a frame that has its own names and types."""
-        return cls(source, cells, cells.columns, np.arange(cells.height) + first_row)
+        header = cells.columns
+        if (names := list(map(_literal, header))) != header:
+            cells = cells.clone()
+            cells.columns = names
+        return cls(source, cells, header, np.arange(cells.height) + first_row)
 
     def keep(self, kept: Array) -> None:
         """Keep only the rows at these positions."""
@@ -69,9 +73,14 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
+def _literal(name: str) -> str:
+    """Add a space to a name that Polars would take for a pattern of names."""
+    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+
+
 def unique_names(header: Iterable[str]) -> list[str]:
     """Return trimmed names, with blank ones filled in and repeated ones numbered."""
-    wanted = [name.strip() or f"column_{place}" for place, name in enumerate(header, 1)]
+    wanted = [_literal(name.strip()) or f"column_{place}" for place, name in enumerate(header, 1)]
     taken, names = set(wanted), dict[str, None]()
     for name in wanted:
         fresh, number = name, 1

@@ -16,14 +16,16 @@ _ID_NAME = re.compile(
     r"id( .*)?|.*id|unnamed 0|index level \d+"
     r"|(.* )?(zip|(zip|post|postal)? ?code|(tele)?phone( number| no)?|ssn|sku|isbn|编号)"
 )
-_WORD_IN_ID = re.compile(r".*(paid|\b(bid|aid|mid|grid|kid)|acid|valid|uid|olid|pid|umid|oid|brid)")
-_SERIAL_NAME = re.compile(r"(.* )?(no|nr|number|key|row|ref|account)|index|")
+_WORD_IN_ID = re.compile(
+    r".*(paid|\b(bid|aid|mid|grid|kid)|acid|valid|uid|olid|pid|umid|oid|brid|covid)"
+)
+_SERIAL_NAME = re.compile(r"(.* )?(no|nr|number|key|row|ref|account)|index")
 _YEAR_NAME = re.compile(r"(.* )?(year|yr|jahr|año|année|anno)( .*)?|.*(year|年|年份)")
 _DATE_NAME = re.compile(
     r".*(date|datum|fecha|timestamp|日期).*|(.* )?(dob|time|day|joined|created|since|at|on)"
 )
 _DATE = re.compile(
-    r"\d{1,4}[-/.年]\d{1,2}([-/.月]\d{1,4}.*)?|\d{1,2}:\d\d.*"
+    r"\d{1,4}[-/.年]\d{1,2}[-/.月]\d{2}.*|\d{4}[-/年]\d\d?(\D.*)?|\d{1,2}:\d\d.*"
     r"|(\d{1,2}[- ])?[^\W\d]{3,9}\.?[- ](\d{1,2},? )?(19|20)\d\d.*"
 )
 _MOST_WORDS = 0.2  # of a numeric column's filled cells
@@ -40,7 +42,7 @@ class Facts(NamedTuple):
     high: float
     whole: bool
     distinct: bool
-    padded: bool
+    coded: bool
     dates: bool
 
     @classmethod
@@ -74,7 +76,7 @@ class Facts(NamedTuple):
             distinct=self.distinct
             and other.distinct
             and (not numbers or high - low + 1 >= numbers),
-            padded=self.padded or other.padded,
+            coded=self.coded or other.coded,
             dates=self.dates or other.dates,
         )
 
@@ -106,13 +108,14 @@ def _is_padded(column: pl.Series) -> bool:
 
 
 def _words(name: str) -> str:
+    name = re.sub(r"#\s*$", " no", name)
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))
 
 
 def _is_identifier(name: str, facts: Facts) -> bool:
     if not facts.whole:
         return False
-    if facts.padded or (_ID_NAME.fullmatch(name) and not _WORD_IN_ID.fullmatch(name)):
+    if facts.coded or (_ID_NAME.fullmatch(name) and not _WORD_IN_ID.fullmatch(name)):
         return True
     if not facts.distinct or facts.low < 0:
         return False
@@ -188,6 +191,8 @@ def choose_columns(
     else:
         (label,) = find_columns([label], names, source)
         reasons[label] = "known classes"
+        if not facts[label].numbers + facts[label].words:
+            raise ValueError(f"Column {label!r} of {source} is empty. Leave out --label.")
     used = [name for name in wanted or names if reasons[name] is None]
     # If there is nothing else, equal rows are still one cluster, and a lone column is the data.
     lone = len(names) == 1 and reasons[names[0]] in ("identifier", "calendar years")

@@ -121,6 +121,9 @@ def load_dataset(
     table = read_table(source, options)
     numbers = table_numbers(table, options.decimal if options else None)
     facts = {column.name: Facts.of(column, numbers[column.name]) for column in table.cells}
+    first = table.cells.columns[0]
+    if not table.header[0].strip() and facts[first].distinct:  # row numbers from pandas or R
+        facts[first] = facts[first]._replace(coded=True)
     used, label, left_out = choose_columns(table.source, facts, columns, exclude, label)
     categories = {
         name: check_categories(

@@ -156,12 +156,15 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
         and all(row[-1] for row in head[layout.start :] if row)
     ):
         header = ["", *header]  # R leaves the column of row names out of the header
+    if header[:1] == ["#"] and len(header) == usual + 1:
+        header = header[1:]  # as NumPy's savetxt marks it
     width = max(usual, len(header), 1)
     cells = _read_body(source, data, separator, layout.start, width)
     header = header + [""] * (width - len(header))
     cells.columns = unique_names(header)
     rows = np.arange(cells.height) + layout.start + 1
-    table = trim(Table(source, cells, header, rows, layout.notes(head), separator, untyped=True))
+    table = Table(source, cells, header, rows, layout.notes(head), separator, untyped=True)
+    trim(table, data)
     if layout.header is None:
         table.header = table.cells.columns
     return table

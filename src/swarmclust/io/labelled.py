@@ -118,7 +118,7 @@ def _typed_columns(table: Table) -> pl.DataFrame:
             columns.append(text)
         return pl.DataFrame(columns)
     if not table.untyped:
-        return table.cells
+        return pl.DataFrame(list(map(pl.Series.alias, table.cells, table.header)))
     stacked = pl.concat(table.cells.get_columns())
     plain = stacked.str.contains(_PLAIN_NUMBER).fill_null(True).to_numpy()
     numeric: Any = plain.reshape(table.cells.width, -1).all(axis=1)

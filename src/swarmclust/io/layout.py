@@ -14,6 +14,7 @@ HEAD_ROWS = 80
 _HEAD_COLUMNS = 100
 _NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)])?")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|合计|总计|合計|итого)\s*:?")
+_BLANK_LINE = re.compile(rb"\n[ \r]*\n[ \r]*\S")
 
 Rows = Sequence[Sequence[str]]
 
@@ -32,6 +33,8 @@ class Layout(NamedTuple):
         ] * bool(others)
         if self.header is None:
             notes.append("No header found, so columns are named column_1, column_2 and so on.")
+        elif "w" not in map(_kind, head[self.header][-2:]) and any(head[self.header][-2:]):
+            notes.append(f"Took row {self.header + 1} for column names; --header-row changes that.")
         return notes
 
 
@@ -50,11 +53,11 @@ def _numbered_header(source: str, rows: Rows, numeric: list[int], place: int) ->
         return False
     start, steps = int(first[0]), set(np.diff([float(cell) for cell in first]))
     counting = steps == {1} and (start == 0 or 1900 <= start <= 2100)
-    if not (counting or (len(steps) == 1 and min(steps) > 0 and len(first) >= 6)):
-        return False
-    if all(not cell.lstrip("-").isdecimal() for row in body for cell in row):
+    even = len(steps) == 1 and min(steps) > 0
+    fractions = all(not cell.lstrip("-").isdecimal() for row in body for cell in row)
+    if fractions and (counting or (even and len(body) >= 10)):
         return True
-    if len(first) < 3 and start == 0:
+    if not (counting or (even and len(first) >= 6)) or (len(first) < 3 and start == 0):
         return False
     raise ValueError(
         f"{source}, row {place + 1}: {', '.join(first[:3])} could be column names or data. "
@@ -101,8 +104,11 @@ def find_layout(source: str, head: Rows, header_row: int | None) -> Layout:
             return Layout(titled[-1], titled[-1] + 1)
         return Layout(None, next(i for i in filled if marks[i].strip() and i in kinds))
     # Numbers may be names too, but not below a row of nothing but names.
-    worded = [i for i in named if "n" not in marks[i] or i == named[0]]
-    header = max(worded, key=lambda i: (variety[i], i > 0 and i - 1 not in kinds and i))
+    widest = next((i for i in named if variety[i] > 1), named[0])
+    worded = [i for i in named if "n" not in marks[i] or i == widest]
+    remarks = {i for i in worded if head[i][0].startswith("#")}
+    # Of equally wide rows, take one that follows an empty row or a remark, or else the first.
+    header = max(worded, key=lambda i: (variety[i], i * (i - 1 not in kinds or i - 1 in remarks)))
     if variety[header] == 1 and len(numeric) > 2 and "n" not in marks[header]:
         return Layout(None, header + 1)  # a title, and no header
     start = header + 1
@@ -135,18 +141,29 @@ def _has_content(column: pl.Series) -> bool:
     )
 
 
-def trim(table: Table) -> Table:
-    """Drop the empty rows, the nameless empty columns and a last row of totals from text cells."""
+def trim(table: Table, text: bytes | None = None) -> Table:
+    """Drop the empty rows, the nameless empty columns and a last row of totals from text cells.
+
+    Where the rows of a `text` file hold only numbers, bare separators between them are a record
+    with every value missing, and stay.
+    """
     empty = np.arange(table.cells.height)
     for column in table.cells:
         if not len(empty):
             break
-        text = column if len(empty) == len(column) else column[empty]
-        empty = empty[(text.str.strip_chars().fill_null("").is_in(["", "```", "\x1a"])).to_numpy()]
+        cells = column if len(empty) == len(column) else column[empty]
+        empty = empty[(cells.str.strip_chars().fill_null("").is_in(["", "```", "\x1a"])).to_numpy()]
+    inner = empty < table.cells.height - len(empty) + np.arange(len(empty))
+    if inner.any() and text is not None and not _BLANK_LINE.search(text):
+        kinds = {
+            _kind(cell or "") for row in table.cells[:5, :_HEAD_COLUMNS].rows() for cell in row
+        }
+        if "w" not in kinds:
+            empty, inner = empty[~inner], inner[~inner]
     if len(empty):
         table.keep(np.delete(np.arange(table.cells.height), empty))
-        if inner := int((empty < table.cells.height + np.arange(len(empty))).sum()):
-            table.notes.append(f"Skipped {counted(inner, 'empty row')}.")
+    if inner.any():
+        table.notes.append(f"Skipped {counted(int(inner.sum()), 'empty row')}.")
     if table.cells.height > 2 and _ends_in_total(table.cells):
         table.notes.append(f"Skipped row {table.rows[-1]}, which holds totals.")
         table.keep(np.arange(table.cells.height - 1))

@@ -45,8 +45,8 @@ def _check_shapes(model: Any) -> None:
     """Kernels trust shapes, so a file whose parts disagree must not reach them."""
     estimator = _estimator(model)
     shape = estimator.n_clusters_, estimator.n_features_in_
-    centers = getattr(estimator, "cluster_centers_", None)
-    if centers is not None and (centers.shape != shape or not np.isfinite(centers).all()):
+    centers = estimator.cluster_centers_
+    if centers.shape != shape or not np.isfinite(centers).all():
         raise ValueError("its centres do not fit its columns")
 
 

@@ -49,7 +49,7 @@ class TablePipeline(Pipeline):
         return hasattr(self[-1], "transform")
 
     def _keep_donors(self, X: Array) -> None:
-        self.donors_ = getattr(self[-1], "cluster_centers_", X[:0])
+        self.donors_ = self[-1].cluster_centers_
         if not self.by_centers:
             chosen = np.random.default_rng(0).permutation(len(X))[:_MOST_DONORS]
             self.donors_ = np.concatenate([self.donors_, X[chosen]])

@@ -11,6 +11,7 @@ import polars as pl
 
 from swarmclust.io.cells import Table
 from swarmclust.io.delimited import read_delimited
+from swarmclust.io.limits import MOST_PARQUET_CELLS
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.workbooks import read_workbook
 
@@ -51,7 +52,14 @@ def _read_demo(source: str) -> Table:
 
 def _read_parquet(source: str, file: BinaryIO) -> pl.DataFrame:
     try:
-        return pl.read_parquet(file)
+        rows = pl.scan_parquet(file.read())
+        height, width = rows.select(pl.len()).collect().item(), len(rows.collect_schema())
+        if height * width > MOST_PARQUET_CELLS:
+            raise ValueError(
+                f"{source} has {height:,} rows by {width:,} columns, and the limit for one file is "
+                f"{MOST_PARQUET_CELLS:,} cells. Put it in a folder, which is read piece by piece."
+            )
+        return rows.collect()
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
         raise ValueError(f"{source} is damaged ({error}). Get a fresh copy.") from None
 

@@ -7,9 +7,10 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import polars as pl
@@ -20,6 +21,8 @@ from swarmclust.io.limits import MOST_SHEET_CELLS, check_archive
 from swarmclust.io.options import ReadOptions
 
 MOST_ROWS, MOST_COLUMNS, _LONGEST_TEXT = 2**20 - 1, 2**14, 2**15 - 1
+_SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
+_FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[^/]')
 _DATE_FORMATS = {
     datetime.date: "yyyy-mm-dd",
     datetime.datetime: "yyyy-mm-dd hh:mm:ss",
@@ -28,22 +31,39 @@ _DATE_FORMATS = {
 }
 
 
+def _area(letters: bytes, row: bytes) -> int:
+    return int(row) * sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
+
+
+def _far_corner(sheet: IO[bytes]) -> tuple[bytes, bytes]:
+    """Return a cell beyond which the sheet has no values."""
+    block = sheet.read(4096)
+    stated = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', block)
+    if stated and _area(stated[1], stated[2]) <= MOST_SHEET_CELLS:
+        return stated[1], stated[2]
+    corner = b"A", b"1"  # the stated size counts cells that only have a format
+    for more in chain([b""], iter(lambda: sheet.read(2**22), b"")):
+        block += more
+        letters, rows = zip(corner, *_FILLED_CELL.findall(block), strict=True)
+        corner, block = (
+            (max(set(letters), key=lambda x: (len(x), x)), max(rows, key=int)),
+            block[-200:],
+        )
+    return corner
+
+
 def _check_size(source: str, raw: bytes) -> None:
     """Refuse a huge workbook. A sheet is held as a full rectangle, however empty it is."""
     with zipfile.ZipFile(io.BytesIO(raw)) as archive:
         check_archive(source, archive, "Save the sheet as CSV.")
-        for name in archive.namelist():
-            if not re.fullmatch(r"xl/worksheets/[^/]+\.xml", name):
-                continue
+        for name in filter(_SHEET.fullmatch, archive.namelist()):
             with archive.open(name) as sheet:
-                corner = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', sheet.read(4096))
-            if corner:
-                width = sum((c - 64) * 26**i for i, c in enumerate(reversed(corner[1])))
-                if width * int(corner[2]) > MOST_SHEET_CELLS:
-                    raise ValueError(
-                        f"A sheet of {source} reaches cell {(corner[1] + corner[2]).decode()}, "
-                        f"past the limit of {MOST_SHEET_CELLS:,} cells. Delete the stray cells."
-                    )
+                corner = _far_corner(sheet)
+            if _area(*corner) > MOST_SHEET_CELLS:
+                raise ValueError(
+                    f"A sheet of {source} reaches cell {b''.join(corner).decode()}, past the "
+                    f"limit of {MOST_SHEET_CELLS:,} cells. Delete the stray cells."
+                )
 
 
 def _text(cell: Any) -> str:
@@ -150,7 +170,7 @@ def write_workbook(path: Path, header: Sequence[str], rows: Iterable[Sequence[An
                     sheet.write_boolean(i, j, cell)
                 elif kind in dates:
                     sheet.write_datetime(i, j, cell, dates[kind])
-                elif cell is not None and cell != "":
+                elif cell is not None and cell != "" and not (kind is float and math.isnan(cell)):
                     write_text(i, j, str(cell))
         try:
             book.close()

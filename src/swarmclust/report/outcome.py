@@ -60,9 +60,7 @@ class Outcome:
 
     @property
     def centers(self) -> Array:
-        """The centres in the original units; the means, for a method that has none."""
-        if not hasattr(self.estimator, "cluster_centers_"):
-            return self.profile.means
+        """The centres in the original units."""
         return self.model[1].inverse_transform(self.estimator.cluster_centers_)
 
     @property
@@ -82,7 +80,7 @@ class Outcome:
         if hasattr(self.estimator, "cost_"):
             return float(self.estimator.cost_)
         within = self.profile.squares - np.square(self.profile.sums) / self.profile.counts.clip(1)
-        return float((within.clip(0) / np.square(self.model[1].spread_)).sum())
+        return float(within.clip(0).sum())
 
     @property
     def warning(self) -> str | None:
@@ -97,10 +95,13 @@ class Outcome:
     def _evidence(self) -> str:
         k, scores = self.estimator.n_clusters_, self.k_scores
         if not len(scores):
-            return f"{k}, " + (
-                "found from the data"
-                if getattr(self.estimator, "n_clusters", "auto") == "auto"
-                else "as asked"
+            asked = getattr(self.estimator, "n_clusters", "auto")
+            if asked == "auto":
+                return f"{k}, found from the data"
+            return (
+                f"{k}, as asked"
+                if k == asked
+                else f"{k}: the distinct rows are too few for {asked}"
             )
         ranked = np.argsort(-scores["score"], kind="stable")
         score = {int(scores["n_clusters"][i]): number(scores["score"][i], 3) for i in ranked}
@@ -109,12 +110,17 @@ class Outcome:
         chosen += f" with score {score[k]}" if k in score else ""
         return chosen + f"; runners-up {listed(others)}" * bool(others)
 
-    def facts(self, most: int = 12) -> dict[str, str]:
+    def facts(self, most: int = 20) -> dict[str, str]:
         """Return what was done, under short headings. Lists stop after `most` items."""
         columns, labelled = self.model[0], int(self.profile.sizes.sum()) + self.profile.noise
+        reasons: dict[str, list[str]] = {}
+        for name, why in self.left_out.items():
+            reasons.setdefault(why, []).append(name)
         facts = {
             "Columns": listed(columns.names, most=most),
-            "Left out": listed([f"{n} ({why})" for n, why in self.left_out.items()], most=most),
+            "Left out": "; ".join(
+                f"{listed(own, most=most)} ({why})" for why, own in reasons.items()
+            ),
             "One-hot": listed(list(columns.categories or ()), most=most),
             "Scaling": _SCALINGS[self.model[1].kind],
         }

@@ -56,6 +56,7 @@ class Profile:
 
     Attributes:
         origin: Sums are of differences from this point, so that large offsets cost no precision.
+        unit: They are in these units, the model's, so that their squares cannot overflow.
         noise: Rows that have values but are in no cluster.
         sizes: Rows in each cluster.
         counts: Values that are not gaps, by cluster and column. So are `sums` and `squares`.
@@ -63,6 +64,7 @@ class Profile:
     """
 
     origin: Array
+    unit: Array
     noise: int
     sizes: Array
     counts: Array
@@ -93,7 +95,7 @@ class Profile:
 
         sizes, (counts, sums, squares) = total(), np.zeros((3, k, len(origin)))
         for j, column in enumerate(values.T):
-            offsets, gaps = column - origin[j], np.isnan(column)
+            offsets, gaps = (column - origin[j]) / model[1].spread_[j], np.isnan(column)
             offsets[gaps] = 0
             counts[:, j] = total(~gaps) if gaps.any() else sizes
             sums[:, j], squares[:, j] = total(offsets), total(offsets * offsets)
@@ -103,7 +105,16 @@ class Profile:
             counted = pairs.filter(pl.col("cluster") >= 0).group_by("value", "cluster").len("rows")
             counted = counted.filter(tidy(counted["value"]).is_not_null())
             categories[text.name] = counted.cast({"rows": pl.Int64})
-        return cls(origin, noise, sizes.astype(np.int64), counts, sums, squares, categories)
+        return cls(
+            origin,
+            model[1].spread_,
+            noise,
+            sizes.astype(np.int64),
+            counts,
+            sums,
+            squares,
+            categories,
+        )
 
     def merge(self, other: "Profile") -> "Profile":
         """Return the profile of both sets of rows."""
@@ -113,25 +124,26 @@ class Profile:
             name: _recount(pl.concat([mine, other.categories[name]]))
             for name, mine in self.categories.items()
         }
-        return Profile(
-            self.origin, self.noise + other.noise, sizes, counts, sums, squares, categories
-        )
+        noise = self.noise + other.noise
+        return Profile(self.origin, self.unit, noise, sizes, counts, sums, squares, categories)
 
     @cached_property
     def means(self) -> Array:
         """Each cluster's mean of each column."""
-        return self.origin + self.sums / np.where(self.counts, self.counts, np.nan)
+        return self.origin + self.unit * self.sums / np.where(self.counts, self.counts, np.nan)
 
     @cached_property
     def overall(self) -> Array:
         """Each column's mean."""
-        return self.origin + self.sums.sum(axis=0) / self.counts.sum(axis=0).clip(1)
+        return self.origin + self.unit * self.sums.sum(axis=0) / self.counts.sum(axis=0).clip(1)
 
     @cached_property
     def departures(self) -> Array:
         """How far each mean is from the overall mean, in the column's standard deviations."""
         squares = self.squares.sum(axis=0) / self.counts.sum(axis=0).clip(1)
-        deviation = np.sqrt(np.maximum(squares - np.square(self.overall - self.origin), 0))
+        deviation = self.unit * np.sqrt(
+            (squares - ((self.overall - self.origin) / self.unit) ** 2).clip(0)
+        )
         return np.nan_to_num((self.means - self.overall) / np.where(deviation, deviation, np.inf))
 
     @cached_property
