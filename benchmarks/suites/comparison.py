@@ -1,11 +1,10 @@
 """What `compare` costs beyond the fits that it makes."""
 
+import itertools
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
-
-import numpy as np
 
 from benchmarks.tools import table
 
@@ -13,26 +12,25 @@ _COMPARISON = """
 import sys, time
 from swarmclust.comparison import compare
 
-data, out, jobs = sys.argv[1:]
-methods = ["iboa", "asfa", "pso", "de", "swarm-kmeans"]
+data, out, jobs, methods = sys.argv[1:]
 began = time.perf_counter()
 result = compare(data, methods, n_clusters=3, n_jobs=int(jobs), out=out, figures=False)
 print(time.perf_counter() - began, result.runs["seconds"].sum())
 """
+_MIXES = ("iboa, asfa, pso, de, swarm-kmeans", "iboa, boa, pso, de, ga")
 
 
-def _seconds(data: Path, jobs: int) -> list[float]:
+def _seconds(data: Path, jobs: int, methods: str) -> list[float]:
     with tempfile.TemporaryDirectory() as out:
         command = [sys.executable, "-c", _COMPARISON, data / "papers/cmc.csv", out, str(jobs)]
-        return list(map(float, subprocess.check_output(command, text=True).split()))
+        return list(map(float, subprocess.check_output([*command, methods], text=True).split()))
 
 
 def run(data: Path) -> str:
     """Time 20 runs of 5 methods on CMC, each time in a new process and a new folder."""
-    seconds = np.array([[_seconds(data, jobs) for jobs in (1, 2)] for _ in range(3)])
-    rows = [
-        (jobs, f"{whole:.2f}", f"{fits:.2f}", f"{100 * (whole / fits - 1):+.1f}%")
-        for jobs, each in zip((1, 2), seconds.swapaxes(0, 1), strict=True)
-        for whole, fits in [each[np.argsort(each[:, 0] / each[:, 1])[1]]]
-    ]
-    return table(["Jobs", "`compare`, seconds", "Its fits, seconds", "Overhead"], rows)
+    rows = []
+    for methods, jobs in itertools.product(_MIXES, (1, 2)):
+        trials = [_seconds(data, jobs, methods) for _ in range(3)]
+        whole, fits = sorted(trials, key=lambda trial: trial[0] / trial[1])[1]
+        rows.append((methods, jobs, f"{whole:.2f}", f"{fits:.2f}", f"{whole / fits - 1:+.1%}"))
+    return table(["Methods", "Jobs", "`compare`, seconds", "Its fits, seconds", "Overhead"], rows)

@@ -88,12 +88,12 @@ def test_any_clusterer_is_given_k_and_a_seed():
     ours = SwarmKMeans(7)
     methods = [
         *(ours, KMeans(), AgglomerativeClustering(), GaussianMixture()),
-        *(make_pipeline(StandardScaler(), KMeans()), DBSCAN(0.8), "dpc"),
+        *(make_pipeline(StandardScaler(), KMeans()), DBSCAN(0.8), "dpc", "dbscan"),
     ]
     result = compare(IRIS, methods, **QUICK)
-    assert result.runs["clusters_found"][::4].to_list() == [3, 3, 3, 3, 3, 2, 3]
-    assert result.summary["mean"].is_null().to_list() == [False] * 2 + [True] * 5
-    assert result.ranks["measure"].to_list() == ["cost"] * 2 + ["ari"] * 7
+    assert result.runs["clusters_found"][:28:4].to_list() == [3, 3, 3, 3, 3, 2, 3]
+    assert result.summary["mean"].is_null().to_list() == [False] * 2 + [True] * 6
+    assert result.ranks["measure"].to_list() == ["cost"] * 2 + ["ari"] * 8
     assert ours.get_params() == SwarmKMeans(7).get_params()
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from swarmclust.comparison.cases import Case
 from swarmclust.comparison.entrants import Entrant
 from swarmclust.comparison.scoring import Criterion, label_scores
+from swarmclust.estimators.neighbors import NeighborClusterer
 from swarmclust.io.cells import Array
 
 _WARMING_ROWS = 64
@@ -47,9 +48,9 @@ class Outcome(NamedTuple):
 
 
 def _centers(model: Any, case: Case) -> Array | None:
-    """Return centres whose cost is comparable: at most k, and not the peaks of a density."""
+    """Return centres whose cost is comparable: at most k, and not those of clusters of any shape."""
     centers = getattr(model, "cluster_centers_", None)
-    if centers is None or hasattr(model, "center_indices_"):
+    if centers is None or isinstance(model, NeighborClusterer):
         return None
     centers = np.asarray(centers, np.float64)
     if centers.shape[1:] != case.X.shape[1:] or not 0 < len(centers) <= case.n_clusters:

@@ -1,5 +1,6 @@
 """Friedman ranks and pairwise Wilcoxon tests. Scores are blocks by methods, lower being better."""
 
+import functools
 import itertools
 from typing import NamedTuple
 
@@ -75,14 +76,15 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)[order.argsort()]
 
 
-def _wilcoxon(signed_ranks: Array) -> float:
-    """Return SciPy's two-sided p-value."""
+@functools.lru_cache(maxsize=1024)
+def _wilcoxon(signed_ranks: tuple[float, ...]) -> float:
+    """Return SciPy's two-sided p-value. Every clean sweep has the same ranks, hence the cache."""
     n = len(signed_ranks)
     if n > _MOST_PERMUTED or len(np.unique(np.abs(signed_ranks))) == n > 0:
         return float(stats.wilcoxon(signed_ranks).pvalue)
     # On a few tied ranks SciPy tries every sign too, but takes up to a second a pair.
     signs = 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1) - 1
-    return float(np.mean(np.abs(signs @ signed_ranks) >= abs(signed_ranks.sum())))
+    return float(np.mean(np.abs(signs @ signed_ranks) >= abs(sum(signed_ranks))))
 
 
 def duels(scores: Array) -> list[Duel]:
@@ -93,7 +95,10 @@ def duels(scores: Array) -> list[Duel]:
         wins, ties, losses = (int(hits.sum()) for hits in (gaps < 0, gaps == 0, gaps > 0))
         gaps = gaps[(gaps < 0) | (gaps > 0)]
         signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
-        p_value, leader = _wilcoxon(signed), first if signed.sum() < 0 else second
+        p_value, leader = (
+            _wilcoxon(tuple(np.sort(signed if signed.sum() > 0 else -signed))),
+            first if signed.sum() < 0 else second,
+        )
         found.append(Duel(first, second, wins, ties, losses, p_value, p_value, leader))
     adjusted = holm(np.array([duel.p_value for duel in found]))
     return [
