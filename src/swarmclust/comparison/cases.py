@@ -56,7 +56,7 @@ def names_of(sources: list[Any]) -> list[str]:
     ]
     counts = Counter(stems)
     return unique_names(
-        "data" if not stem else stem if counts[stem] == 1 else str(source)
+        "data" if stem in ("", "-") else stem if counts[stem] == 1 else str(source)
         for stem, source in zip(stems, sources, strict=True)
     )
 

@@ -54,6 +54,11 @@ def _finish(plan: Plan, folder: Folder | None, n_jobs: int, verbose: bool) -> Co
 
     if folder:
         outcomes = {task: run for task, key in keys.items() if (run := folder.journal.find(key))}
+        if verbose and (others := folder.journal.count() - len(outcomes)):
+            sys.stderr.write(
+                f"The journal also holds {counted(others, 'run')} with other settings, left out "
+                "of the new tables. Repeat their command to get their tables back.\n"
+            )
         folder.clear()
         folder.write({"runs.csv": csv_lines([columns, *map(cells, outcomes)])})
     n_resumed, tasks = len(outcomes), plan.tasks()

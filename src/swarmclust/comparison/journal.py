@@ -74,6 +74,10 @@ class Journal:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
 
+    def count(self) -> int:
+        """Return the number of runs kept."""
+        return int(self._database.execute("SELECT count(*) FROM runs").fetchone()[0])
+
     def find(self, key: str) -> Outcome | None:
         """Return the finished run with this key, if there is one."""
         query = "SELECT cells, curve, labels FROM runs WHERE key = ?"

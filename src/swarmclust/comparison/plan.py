@@ -48,7 +48,7 @@ class Outcome(NamedTuple):
 
 
 def _centers(model: Any, case: Case) -> Array | None:
-    """Return centres whose cost is comparable: at most k, and not those of clusters of any shape."""
+    """Return centres whose cost is comparable: at most k, and not those of a density method."""
     centers = getattr(model, "cluster_centers_", None)
     if centers is None or isinstance(model, NeighborClusterer):
         return None

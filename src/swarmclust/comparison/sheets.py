@@ -153,10 +153,13 @@ def terms(result: Comparison) -> list[str]:
         if entrant.optimizes not in (None, plan.criterion.name)
     ]
     unbudgeted = [e.name for e in plan.entrants if not e.is_budgeted and plan.max_evaluations]
+    remedy = (
+        "compared on label scores alone" if "ari" in runs else "unscored until labels are given"
+    )
     exceptions = {
         "Scored on this objective, but searching on their own": other,
         "Outside the budget, as they take none": unbudgeted,
-        "Without k centres to give a cost, so compared on label scores alone": lacking("cost"),
+        f"Without k centres to give a cost, so {remedy}": lacking("cost"),
     }
     return notes + [f"{what}: {listed(who, most=50)}." for what, who in exceptions.items() if who]
 
