@@ -23,7 +23,8 @@ def run_side_test(
     runs, show = runs or test["runs"], MEASURES["speed"].show
     curves, finals, medians, rows = {}, [], [], []
     for place, name in enumerate(test["optimizers"]):
-        optimizer = resolve(name).set_params(population_size=test["population"])
+        optimizer: Any = resolve(name)
+        optimizer.set_params(population_size=test["population"])
         box, steps = [bounds] * test["dimensions"], test["iterations"]
         found = [
             minimize(function, box, optimizer, max_iter=steps, random_state=[seed, place, run])
