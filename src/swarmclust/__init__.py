@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from swarmclust.comparison import compare
     from swarmclust.estimators.density import DensityPeaks
     from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
     from swarmclust.estimators.kmeans import SwarmKMeans
@@ -11,13 +12,23 @@ if TYPE_CHECKING:
     from swarmclust.io.models import load, save
 
 __version__ = "0.1.0"
-__all__ = ["DensityPeaks", "SwarmFuzzyCMeans", "SwarmKMeans", "load", "method", "methods", "save"]
+__all__ = [
+    "DensityPeaks",
+    "SwarmFuzzyCMeans",
+    "SwarmKMeans",
+    "compare",
+    "load",
+    "method",
+    "methods",
+    "save",
+]
 
 # Names load on first use, so that `swarmclust --help` imports neither scikit-learn nor Numba.
 _HOMES = {
     "DensityPeaks": "estimators.density",
     "SwarmFuzzyCMeans": "estimators.fuzzy",
     "SwarmKMeans": "estimators.kmeans",
+    "compare": "comparison",
     "load": "io.models",
     "save": "io.models",
     "method": "estimators.named",

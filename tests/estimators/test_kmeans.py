@@ -149,6 +149,11 @@ def test_the_result_is_never_worse_than_given_centres():
     assert fit(X, 20, init=good.cluster_centers_, max_evaluations=2).cost_ <= good.cost_
 
 
+def test_history_dates_the_optimum_from_when_it_was_first_found():
+    model = fit(blobs(300, 2, 3)[0], 3, objective="distance", max_evaluations=20_000)
+    assert model.history_.evaluations[-1] < 5000 < model.n_evaluations_
+
+
 def test_history_falls_to_the_result():
     X = load_digits().data
     model = fit(X, 25)

@@ -22,6 +22,7 @@ class Effort:
         pools_per_cluster: The fewest points that pooling may leave.
         polish_passes: The most passes over all rows, unless they are very cheap.
         cheap_polish: The multiply-adds that may go into polishing small data to rounding error.
+        recombines: Whether small clusters from all children are put together at the end.
     """
 
     population: int
@@ -38,6 +39,7 @@ class Effort:
     pools_per_cluster: int
     polish_passes: int
     cheap_polish: float
+    recombines: bool = False
 
     def sized(self, k: int, pass_work: float, pooling: float) -> "Effort":
         """Return this effort, raised for many clusters and cheap passes, and cut for heavy ones.
@@ -108,5 +110,6 @@ EFFORTS = {
         pools_per_cluster=256,
         polish_passes=40,
         cheap_polish=3e9,
+        recombines=True,
     ),
 }

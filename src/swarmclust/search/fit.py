@@ -19,10 +19,12 @@ from swarmclust.search.effort import EFFORTS
 from swarmclust.search.nursery import Nursery, caution_for, make_plan
 from swarmclust.search.polish import in_order, measure, polish
 from swarmclust.search.projection import AXES, full_width_means, project
+from swarmclust.search.recombining import recombine, suits
 from swarmclust.search.settings import Settings, Solution
 from swarmclust.search.survey import Survey, survey
 
 _ENOUGH_ROWS = 40  # a cluster; with fewer, a sample's centres fit its noise
+_SAME = 1e-6
 _FINALISTS = 2
 _RIVALRY = 0.005  # pooling misjudges costs by less than this share
 
@@ -44,10 +46,26 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     nursery.deadline = allowance.search_deadline
     if isinstance(settings.init, np.ndarray):
         nursery.heirloom = fine.from_data(settings.init).ravel()
+    if (
+        effort.recombines
+        and not settings.has_budget
+        and objective.code == SSE.code
+        and suits(len(coarse), k)
+    ):
+        nursery.litters = []
     run = Run(nursery, allowance.search(effort), settings.rng)
     rough_cost = np.array([ground.rough_cost * fine.cost_unit(objective)])
     run.note(Swarm(ground.rough.reshape(1, -1), rough_cost), 0)
     run.drive(settings.optimizer or Memetic(population, max(effort.brood, 2)), settings.watch)
+
+    if nursery.litters:
+        children = [
+            pair for litter in nursery.litters for pair in zip(litter.cost, litter.x, strict=True)
+        ]
+        ranked = [x for _, x in sorted(children, key=lambda child: child[0])]
+        mosaic = Brood([(recombine(coarse.points, k, ranked),)])
+        child, used = nursery.evaluate(mosaic, allowance.settling(run.evaluations), settings.rng)
+        run.note(child, used + len(ranked))
 
     passes, is_pooled = allowance.settling(run.evaluations), coarse is not fine
     if passes < 1:
@@ -66,15 +84,16 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
 
 
 def close_history(history: list[Record], last: Record) -> list[Record]:
-    """End `history` on the exact result, scaling its estimates if they ran below that."""
-    if history and history[-1].cost <= last.cost * (1 + 1e-6):
-        *history, estimate = history
-        ratio = last.cost / estimate.cost if estimate.cost > 0 else 1.0
-        if ratio > 1 + 1e-6:
-            history = [record._replace(cost=record.cost * ratio) for record in history]
-        elif ratio > 1 - 1e-6:  # the same solution, so it keeps the moment when it was found
-            last = estimate._replace(cost=last.cost, x=last.x)
-    return [*(record for record in history if record.cost > last.cost), last]
+    """End `history` on the exact result, scaling its estimates if they ran below that.
+
+    The result keeps the moment when it was first found: later gains were rounding noise.
+    """
+    if history and 0 < history[-1].cost < last.cost * (1 - _SAME):
+        ratio = last.cost / history[-1].cost
+        history = [record._replace(cost=record.cost * ratio) for record in history]
+    worse = [record for record in history if record.cost > last.cost * (1 + _SAME)]
+    found = history[len(worse)] if len(worse) < len(history) else last
+    return [*worse, found._replace(cost=last.cost, x=last.x)]
 
 
 @functools.cache

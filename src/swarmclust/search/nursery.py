@@ -92,6 +92,7 @@ class Nursery:
     Attributes:
         deadline: When children are cut short.
         heirloom: Centres that the next newcomer starts from, if any.
+        litters: Every brood so far, if set to a list.
     """
 
     def __init__(
@@ -101,6 +102,7 @@ class Nursery:
         self.workers, self.d = workers, landscape.points.rows.shape[1]
         self.deadline = math.inf
         self.heirloom: Array | None = None
+        self.litters: list[Swarm] | None = None
         self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
         self._work = pass_work(len(landscape), self.d, k)
 
@@ -175,4 +177,7 @@ class Nursery:
         costs, passes = zip(*results, strict=True)
         within = self.landscape.within if self.objective.code == SSE.code else 0.0
         cost = (np.array(costs) + within) * self.landscape.cost_unit(self.objective)
-        return Swarm(centers.reshape(n, -1), cost), sum(passes)
+        children = Swarm(centers.reshape(n, -1), cost)
+        if self.litters is not None:
+            self.litters.append(children)
+        return children, sum(passes)
