@@ -42,6 +42,13 @@ def test_a_handful_of_values(values, k):
     assert auto(np.reshape(values, (-1, 1))).n_clusters_ == k
 
 
+def test_groups_in_a_line_among_many_noisy_columns():
+    rng = np.random.default_rng(0)
+    assert (
+        auto(scale(rng.normal(np.arange(300)[:, None] % 4 * rng.normal(size=200)))).n_clusters_ == 4
+    )
+
+
 def test_the_ceiling_warns_when_it_wins():
     with pytest.warns(ConvergenceWarning, match="max_clusters=6"):
         assert auto(blobs(600, 5, 6)[0], max_clusters=6).n_clusters_ == 6

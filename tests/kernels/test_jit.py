@@ -1,0 +1,63 @@
+import os
+import subprocess
+import sys
+
+import numba
+import numpy as np
+import pytest
+
+from swarmclust.kernels.jit import routine
+from swarmclust.kernels.lanes import load, store
+from swarmclust.kernels.powers import power
+
+SCRIPT = """
+import sys, numpy as np
+from swarmclust.kernels.ordering import project
+keys = np.zeros(2)
+project(np.array([[1, 2], [3, 4]], sys.argv[1]), np.arange(2), np.ones(2), keys)
+print(keys.tolist())
+"""
+
+
+def start(dtype, folder):
+    command, env = (
+        [sys.executable, "-c", SCRIPT, dtype],
+        os.environ | {"NUMBA_CACHE_DIR": str(folder)},
+    )
+    return subprocess.Popen(
+        command, env=env, text=True, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    )
+
+
+def test_first_runs_may_compile_at_once_and_a_damaged_cache_heals(tmp_path):
+    def together():
+        outputs = [run.communicate() for run in [start(dtype, tmp_path) for dtype in ("f4", "f8")]]
+        assert [out for out, _ in outputs] == ["[3.0, 7.0]\n"] * 2
+        return ["compiling" in err for _, err in outputs]
+
+    assert together() == [True, True]
+    assert together() == [False, False]
+    for path in tmp_path.rglob("*.nbc"):
+        path.write_bytes(path.read_bytes()[:100])
+    assert together() == [True, True]
+
+
+@routine
+def _raise_to(lanes, exponent, j):
+    store(lanes, 0, j, power(load(lanes, 0, j), exponent))
+
+
+@pytest.mark.parametrize(("dtype", "tolerance"), [(np.float32, 2e-5), (np.float64, 1e-13)])
+def test_vector_powers_match_numpy(dtype, tolerance):
+    raise_to = numba.njit(lambda lanes, exponent: _raise_to(lanes, exponent, 0))
+    for exponent in (0.03, 1.0, 2.7, 1000.0):
+        base = np.r_[0, 1, np.geomspace(1e-12, 0.999, 30)].astype(dtype)[None]
+        expected = base.astype(float) ** exponent
+        raise_to(base, exponent)
+        np.testing.assert_allclose(base, expected, rtol=tolerance, atol=1e-18)
+
+
+@pytest.mark.skipif(not numba.config.BOUNDSCHECK, reason="needs NUMBA_BOUNDSCHECK=1")
+def test_vector_loads_are_bounds_checked():
+    with pytest.raises(IndexError):
+        numba.njit(lambda lanes: _raise_to(lanes, 1.0, 9))(np.ones((1, 40)))
