@@ -1,12 +1,22 @@
-"""Labelled data of many kinds, drawn afresh from a seed. Noise has the label -1."""
+"""Labelled data: files, and many kinds drawn afresh from a seed. Noise has the label -1."""
 
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from sklearn.preprocessing import scale
+
+from benchmarks.tools import features
 
 Rng = np.random.Generator
 Labelled = tuple[np.ndarray, np.ndarray]
+
+
+def labelled(data: Path, name: str) -> Labelled:
+    """Return the columns and the classes of one of the benchmark files."""
+    path = next(data.glob(f"*/{name}.csv*"))
+    return features(path), pd.factorize(pd.read_csv(path)["label"])[0]
 
 
 def _join(*parts: np.ndarray, noise: np.ndarray | None = None) -> Labelled:
@@ -212,7 +222,7 @@ def table(rng: Rng, gap: float = 5.0) -> Labelled:
 
 
 def skewed_table(rng: Rng) -> Labelled:
-    """The same with skewed columns."""
+    """Standardised classes with skewed columns."""
     X, y = table(rng, 6.0)
     return scale(np.exp(X * rng.uniform(0.1, 0.8, X.shape[1]))), y
 

@@ -7,9 +7,8 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from swarmclust import method
+from swarmclust import load, method, save
 from swarmclust.estimators.recipes.density import RECIPES
-from swarmclust.io.models import load, save
 from swarmclust.plot.decision import decision_graph
 
 PEAKS = [name for name in RECIPES if name != "dbscan"]
@@ -108,3 +107,12 @@ def test_the_decision_graph_marks_the_centres(name):
 def test_dbscan_has_no_decision_graph():
     with pytest.raises(ValueError, match="no decision graph"):
         decision_graph(make("dbscan").fit(X))
+
+
+@pytest.mark.parametrize("column", range(4))
+def test_a_damaged_tree_is_noticed(column):
+    model = make("density-peaks").fit(X)
+    model._check_state()
+    model.nodes_[1, column] = 10**6
+    with pytest.raises(ValueError, match="its tree"):
+        model._check_state()

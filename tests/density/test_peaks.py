@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as agreement
 
+from swarmclust import DensityPeaks
 from swarmclust.estimators import neighbors
-from swarmclust.estimators.density import DensityPeaks
 
 B = np.array([0.0, 1, 2, 10, 11, 12])[:, None]
 
@@ -33,6 +33,7 @@ KINDS = {
     "unequal densities": lambda r: [r.normal(0, 0.1, (400, 2)), r.normal(6, 2, (200, 2))],
     "touching": lambda r: [r.normal(size=(400, 2)) + np.array([x, 0]) for x in (0, 4.5)],
     "one column": lambda r: [r.normal(x, 1, (300, 1)) for x in (0, 6, 12)],
+    "one long column": lambda r: [r.normal(x, 1, (50_000, 1)) for x in (0, 5)],
     "ten columns": lambda r: [r.normal(size=(80, 10)) + 4 * np.eye(10)[i] for i in range(3)],
     "7,000 columns": lambda r: [r.normal(x, 1, (30, 7000)) for x in (0, 0.5)],
     "whole numbers": lambda r: [r.normal(x, 1.2, (2000, 2)).round() for x in (0, 5)],
@@ -99,7 +100,7 @@ def test_small_and_tied_inputs(X, sizes):
 
 
 @given(
-    st.sampled_from(sorted(set(KINDS) - {"7,000 columns", "far apart"})),
+    st.sampled_from(sorted(set(KINDS) - {"7,000 columns", "far apart", "one long column"})),
     st.floats(-1e4, 1e4),
     st.floats(-60, 60),
     st.sampled_from(["auto", 4]),

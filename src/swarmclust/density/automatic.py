@@ -12,7 +12,7 @@ from swarmclust.density.decision import Clusters, nearest_denser
 from swarmclust.density.labels import cut_cost, members
 from swarmclust.density.points import Points
 from swarmclust.density.scales import EDGES, Level, Scale, find_scales, ground_level
-from swarmclust.density.voting import elect
+from swarmclust.density.voting import elect, straightened
 from swarmclust.kernels.arrays import Array
 
 _HALO = 15.0  # in two dimensions, a halo is this many times sparser than its cluster's core
@@ -35,11 +35,10 @@ def _free_labels(
         return handful.handful_labels(points), min(2, n - 1)
     elected, scale = elect(ground, scales, None, workers)
     labels = filaments.rejoin(ground, gaps.separate(ground, elected))
-    labels = gaps.mend(ground, labels, elected)
-    if ground.tree.rows.shape[1] > 2:
-        labels = projections.settle(ground, projections.bisect(ground, labels))
+    labels = straightened(ground, labels, workers)
+    labels = projections.settle(ground, projections.bisect(ground, labels))
     if n <= handful.MOST_POINTS:
-        labels = max(labels, handful.handful_labels(points), key=np.max)
+        labels = max(labels, handful.handful_labels(points, has_peaks=labels.any()), key=np.max)
     return labels, scale.size
 
 

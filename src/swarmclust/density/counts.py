@@ -5,7 +5,7 @@ from scipy.spatial.distance import cdist
 
 from swarmclust.density.decision import follow
 from swarmclust.density.labels import contacts, members, pair_numbers, renumbered
-from swarmclust.density.projections import best_split, is_solid
+from swarmclust.density.projections import best_split
 from swarmclust.density.scales import EDGES, Level
 from swarmclust.kernels.arrays import Array
 
@@ -42,8 +42,8 @@ def halved(level: Level, labels: Array, count: int) -> Array:
     fresh, labels, options = members(labels), labels.copy(), []
     for number in range(len(fresh), count):
         for part in fresh:
-            if is_solid(level, part) and (split := best_split(level, part, forced=True)):
-                options.append((split[0] / len(part), [part[split[1]], part[~split[1]]]))
+            if split := best_split(level, part, forced=True):
+                options.append((split[0] / len(part), split[1]))
         if not options:
             break
         options.sort(key=lambda option: option[0])

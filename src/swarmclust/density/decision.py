@@ -13,6 +13,7 @@ from swarmclust.density.points import Points, inverted
 from swarmclust.density.tree import Neighbors, Tree
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.neighbors import EXP_RANGE, pick_denser
+from swarmclust.kernels.density.peaks import flood
 
 KERNELS = ("gaussian", "count")
 LISTED = 12  # neighbours kept for each point; the few with none denser among them search the tree
@@ -60,6 +61,17 @@ def follow(parents: Array, centers: Array) -> Array:
     while not np.array_equal(roots, higher := roots[roots]):
         roots = higher
     return numbers[roots]
+
+
+def flooded(pairs: Array, heights: Array, sizes: Array) -> tuple[Array, Array]:
+    """Join basins along `pairs`, the lowest first, adding up their `sizes` in place.
+
+    Of two groups that meet, the one with the later peak ends. Return for each basin the one across
+    the saddle where it ends, and that saddle's height, which is infinite if it never does.
+    """
+    across, saddles = np.zeros(len(sizes), np.intp), np.full(len(sizes), -1)
+    flood(pairs, heights.argsort(), np.arange(len(sizes)), sizes, across, saddles)
+    return across, np.append(heights, np.inf)[saddles]
 
 
 def _widest_drop(gamma: Array, n_rows: int) -> int:

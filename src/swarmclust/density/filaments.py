@@ -12,8 +12,10 @@ from swarmclust.density.labels import contacts, members, renumbered
 from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
 
-_WINDOWS = (8, 16, 32, 64, 128, 256, 512)
+_WINDOWS = 2 ** np.arange(3, 30)
+_FIRST_LOOK = 512
 _THIN = 0.55  # the most that a curve's deviation across is of that along
+_VERY_THIN = 0.35
 _STRAIGHT = 0.2  # below this ratio, a longer window is better than a thinner one
 _ASTRAY = 0.15  # the share of points that may lie on the other cluster's side
 _MARGIN = 3.0  # chance reaches a log likelihood ratio of about log(points); this is beyond it
@@ -22,7 +24,7 @@ _MARGIN = 3.0  # chance reaches a log likelihood ratio of about log(points); thi
 def _valley_evidence(positions: Array, weights: Array, middle: int) -> float:
     """Return the log likelihood ratio of the deepest valley around the gap after `middle`."""
     mass = weights.cumsum() - weights / 2
-    steps = np.unique(np.round(1.5 ** np.arange(18)).astype(int))
+    steps = np.unique(np.geomspace(1, len(positions), 18).round().astype(int))
     last = len(positions) - 1
     starts, stops = middle + 1 - steps[steps <= middle], middle + steps[steps < last - middle]
     if not len(starts) or not len(stops):
@@ -44,57 +46,68 @@ def _valley_evidence(positions: Array, weights: Array, middle: int) -> float:
     return float(np.minimum(*ratios).max())
 
 
-def _filament_evidence(level: Level, ends: Array, sides: list[Array]) -> float:
-    """Return the evidence for a valley at `ends`; infinity unless the sides lie end to end."""
-    rows, runs = level.tree.rows, []
-    origin = rows[ends].mean(axis=0)
-    for side in sides:
-        offsets = rows[side] - origin
-        runs.append(side[np.einsum("ij,ij->i", offsets, offsets).argsort()[: _WINDOWS[-1]]])
-    thinnest, best = _THIN**2, None
-    for size in _WINDOWS:
-        points, middle = np.concatenate([run[:size] for run in runs]), min(size, len(runs[0]))
-        offsets = rows[points] - origin
-        axis = offsets[middle:].mean(axis=0) - offsets[:middle].mean(axis=0)
-        positions = offsets @ (axis / (np.linalg.norm(axis) or 1.0))
-        along = positions[:middle].var() * middle + positions[middle:].var() * (
-            len(points) - middle
-        )
-        across = (offsets.var(axis=0).sum() - positions.var()) * len(points)
-        astray = (positions[:middle] > 0).mean() + (positions[middle:] < 0).mean()
-        if across < thinnest * along and astray <= _ASTRAY:
-            thinnest, best = max(across / along, _STRAIGHT**2), (positions, points, middle)
+def _thinnest_window(left: Array, right: Array) -> tuple[int, Array] | None:
+    """Return the points a side, and the axis, that make two runs most like one straight line.
+
+    Each run holds offsets from the contact, nearest first.
+    """
+    sizes = _WINDOWS[: _WINDOWS.searchsorted(max(len(left), len(right))) + 1]
+    inside = [np.arange(len(run)) < sizes[:, None] for run in (left, right)]
+    shares = [mask / mask.sum(axis=1, keepdims=True) for mask in inside]
+    axes = shares[1] @ right - shares[0] @ left
+    axes /= np.linalg.norm(axes, axis=1, keepdims=True).clip(1e-300)
+    along, across, astray = np.zeros((3, len(sizes)))
+    for run, share, mask, sign in zip((left, right), shares, inside, (1, -1), strict=True):
+        positions, means, count = axes @ run.T, share @ run, mask.sum(axis=1)
+        lengthwise = np.vecdot(share, positions**2) - np.vecdot(means, axes) ** 2
+        along += count * lengthwise
+        across += count * (share @ np.vecdot(run, run) - np.vecdot(means, means) - lengthwise)
+        astray += np.vecdot(share, sign * positions > 0)
+    thinnest, best = math.inf, None
+    for i, size in enumerate(sizes):
+        bar = min(thinnest, (_THIN if i else _VERY_THIN) ** 2)  # a few points look thin by chance
+        if across[i] < bar * along[i] and astray[i] <= _ASTRAY:
+            thinnest, best = max(across[i] / along[i], _STRAIGHT**2), (size, axes[i])
         elif best:
             break
-        if size >= max(map(len, runs)):
-            break
-    if best is None:
-        return math.inf
-    positions, points, middle = best
-    order, weights = positions.argsort(), level.weights[points]
-    return _valley_evidence(positions[order], weights[order] / weights.min(), middle - 1)
+    return best
+
+
+def _is_chance(level: Level, ends: Array, sides: list[Array], most: int = _FIRST_LOOK) -> bool:
+    """Whether the sides lie end to end at `ends`, with no real valley within `most` points."""
+    rows, runs, weights = level.tree.rows, [], []
+    for side in sides:
+        offsets = rows.take(side, axis=0) - (rows[ends[0]] + rows[ends[1]]) / 2
+        order = np.einsum("ij,ij->i", offsets, offsets).argsort()[:most]
+        runs.append(offsets[order])
+        weights.append(level.weights[side[order]])
+    if (window := _thinnest_window(*runs)) is None:
+        return False
+    size, axis = window
+    positions = np.concatenate([run[:size] @ axis for run in runs])
+    order, masses = positions.argsort(), np.concatenate([weight[:size] for weight in weights])
+    middle = min(size, len(runs[0])) - 1
+    evidence = _valley_evidence(positions[order], masses[order] / masses.min(), middle)
+    if evidence >= math.log(len(rows)) + _MARGIN:
+        return False
+    # Among very many points a valley is wide, and flat within a short window.
+    is_wider = size == most < min(map(len, sides))
+    return not is_wider or _is_chance(level, ends, sides, 8 * most)
 
 
 def rejoin(level: Level, labels: Array) -> Array:
-    """Merge the clusters that continue each other along a curve, the likeliest pairs first."""
+    """Merge the clusters that continue each other along a curve, the closest first."""
     groups, pairs = members(labels), contacts(level, labels)
-    limit, names = math.log(len(labels)) + _MARGIN, np.arange(len(groups))
-    known: dict[tuple[int, ...], float] = {}
-    while True:
-        options, seen = [], set()
+    names = np.arange(len(groups))
+    tested: set[frozenset[tuple[int, int]]] = set()
+    before = -1
+    while before < len(tested):  # a cluster that has grown may look like a curve only now
+        before = len(tested)
         for ends in pairs:
             a, b = names[labels[ends]]
-            if a != b and (a, b) not in seen:
-                seen |= {(a, b), (b, a)}
-                key = (*ends, len(groups[a]), len(groups[b]))
-                if key not in known:
-                    known[key] = _filament_evidence(level, ends, [groups[a], groups[b]])
-                options.append((known[key], a, b))
-        merged: set[int] = set()
-        for evidence, a, b in sorted(options):
-            if evidence < limit and not merged & {a, b}:
-                groups[a], names[names == b] = np.append(groups[a], groups[b]), a
-            if evidence < limit:
-                merged |= {a, b}
-        if not merged:
-            return renumbered(names[labels])
+            case = frozenset({(a, len(groups[a])), (b, len(groups[b]))})
+            if a != b and case not in tested:
+                tested.add(case)
+                if _is_chance(level, ends, [groups[a], groups[b]]):
+                    groups[a], names[names == b] = np.append(groups[a], groups[b]), a
+    return renumbered(names[labels])

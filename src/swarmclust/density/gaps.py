@@ -1,21 +1,17 @@
 """Clusters that a gap parts, even where the gap is too narrow to show in the density."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
-from swarmclust.density.decision import follow
-from swarmclust.density.labels import pair_numbers, renumbered
+from swarmclust.density.decision import flooded, follow
+from swarmclust.density.labels import renumbered
 from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.density.peaks import flood, link_mutual, link_small
+from swarmclust.kernels.density.peaks import link_mutual, link_small
 
 _MUTUAL = 8  # in a cloud of random points, mutual neighbours this near leave no large part apart
 _FEWEST = 15
-_LEAST_SHARE = 0.1
-_WIDE = 16
-_WIDE_BORDER = 150
-_R = 10
+_LEAST_SHARE = 0.1  # of the cluster
+_REACH = 16  # neighbours through which a stray point finds a part
 
 
 def cut_longest(level: Level, count: int) -> Array | None:
@@ -26,12 +22,10 @@ def cut_longest(level: Level, count: int) -> Array | None:
     link_small(pairs, order, n / count / 3, groups, np.ones(n))
     groups = renumbered(groups)
     k = int(groups.max()) + 1
-    across, saddles = np.zeros(k, np.intp), np.full(k, -1)
-    links = groups[pairs[order]]
-    flood(links, np.arange(len(order)), np.arange(k), across, saddles)
-    if not (saddles < 0).sum() <= count <= k:
+    across, saddles = flooded(groups[pairs[order]], np.arange(len(order)), np.ones(k))
+    if not np.isinf(saddles).sum() <= count <= k:
         return None
-    return follow(across, np.argsort(saddles % (len(order) + 1))[-count:])[groups]
+    return follow(across, saddles.argsort()[-count:])[groups]
 
 
 def separate(level: Level, labels: Array) -> Array:
@@ -50,7 +44,7 @@ def separate(level: Level, labels: Array) -> Array:
     is_split = (np.bincount(labels, is_seed) > 1)[labels]
     if not is_split.any():
         return labels
-    pairs, order = level.edges(np.flatnonzero(is_split & ~is_seed[parts]), _WIDE)
+    pairs, order = level.edges(np.flatnonzero(is_split & ~is_seed[parts]), _REACH)
     order = order[(labels[pairs[:, 0]] == labels[pairs[:, 1]])[order]]
     seeds = is_seed.astype(np.float64)
     link_small(pairs, order, 1.0, parts, seeds)
@@ -59,21 +53,3 @@ def separate(level: Level, labels: Array) -> Array:
     largest[labels[ranked]] = parts[ranked]
     parts = np.where(seeds[parts] > 0, parts, largest[labels])
     return renumbered(np.where(is_split, parts, n + labels))
-
-
-def mend(level: Level, labels: Array, before: Array) -> Array:
-    """Undo the splits made since `before` where the border is both short and nearly closed.
-
-    Chance can leave a short border without a mutual edge. Along a long one it cannot.
-    """
-    if level.indices.shape[1] <= _WIDE:
-        return labels
-    k, ends = int(labels.max()) + 1, level.borders(labels, _WIDE)
-    _, pairs, lengths = np.unique(
-        pair_numbers(labels, ends), return_inverse=True, return_counts=True
-    )
-    i, j = ends[(lengths[pairs] < _WIDE_BORDER) & (before[ends[:, 0]] == before[ends[:, 1]])].T
-    mutual = (level.indices[i, : _R + 1] == j[:, None]).any(axis=1)
-    mutual &= (level.indices[j, : _R + 1] == i[:, None]).any(axis=1)
-    links = sparse.coo_array((np.ones(mutual.sum()), labels[[i[mutual], j[mutual]],]), (k, k))
-    return connected_components(links, directed=False)[1][labels]

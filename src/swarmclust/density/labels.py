@@ -36,9 +36,6 @@ def cut_cost(level: Level, labels: Array) -> float:
     """Return how badly `labels` part near neighbours. Cutting off few points is no bargain."""
     sizes = np.bincount(labels)
     cuts = np.ones(len(sizes))
-    for g, weight in W:
+    for g, weight in (EDGES // 2, 1.0), (EDGES, 0.1):
         cuts += weight * np.bincount(labels[level.borders(labels, g)].ravel(), None, len(sizes))
     return float((cuts / np.sqrt(sizes)).sum())
-
-
-W = ((2, 3), (EDGES // 2, 1.0), (EDGES, 0.1))

@@ -27,7 +27,6 @@ _RIDGE = 0.02
 _ROUNDS = 6
 _DIP = 0.8  # the most that a valley's density is of the lower peak's
 _MOST_SETTLED = 2e5  # points times clusters
-_PEN = 0.5
 
 
 class Frame(NamedTuple):
@@ -93,14 +92,16 @@ def _sample(part: Array) -> Array:
     return part[:: -(-len(part) // _SAMPLED)]
 
 
-def best_split(level: Level, part: Array, *, forced: bool = False) -> tuple[float, Array] | None:
-    """Return the score of the best flat cut through `part`, and each point's side of it.
+def best_split(
+    level: Level, part: Array, *, forced: bool = False
+) -> tuple[float, list[Array]] | None:
+    """Return the score of the best flat cut through a solid `part`, and its two halves.
 
     Unless `forced`, the cut must lie in a valley and gain more than its direction could by chance.
     """
     sample = _sample(part)
     n, shares = len(sample), level.weights[sample] / level.weights[sample].sum()
-    if n <= 2 * _FEWEST:
+    if n <= 2 * _FEWEST or not _is_solid(level, part):
         return None
     frame, least = Frame.of(level.tree.rows[sample], shares), max(_FEWEST, int(n * _LEAST_SHARE))
     spreads = np.sqrt(frame.variances + frame.floor)
@@ -109,14 +110,14 @@ def best_split(level: Level, part: Array, *, forced: bool = False) -> tuple[floa
         white = whitened[:, :q]
         outer = (white**2).sum(axis=1).argsort()[np.linspace(n // 2, n - 3, 8).astype(int)]
         sides = np.vstack([np.eye(q)[:4], white[outer]]) @ white.T > 0
-        for _ in range(_ROUNDS):  # Fisher's direction for the sides, then the best cut along it
+        for _ in range(min(q, _ROUNDS)):  # Fisher's direction for the sides, then its best cut
             directions = (sides * shares) @ white
             directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-300)
             positions = directions @ white.T
             cuts, gains = _best_cuts(positions, shares, least)
             sides = positions > cuts[:, None]
         minor = np.minimum(sides.sum(axis=1), n - sides.sum(axis=1))
-        scores = n * gains - _PEN * (q + 1) * math.log(n) - np.sqrt(minor) / 2
+        scores = n * gains - ((q + 1) * math.log(n) + np.sqrt(minor)) / 2  # BIC, and noise
         for i in np.flatnonzero(minor):
             if scores[i] > bar and (
                 forced or (scores[i] > 0 and _has_valley(positions[i], sides[i], shares))
@@ -125,7 +126,8 @@ def best_split(level: Level, part: Array, *, forced: bool = False) -> tuple[floa
     if best is None:
         return None
     normal, cut = best
-    return bar, frame.place(level.tree.rows[part])[:, : len(normal)] @ normal > cut
+    side = frame.place(level.tree.rows[part])[:, : len(normal)] @ normal > cut
+    return bar, [part[side], part[~side]]
 
 
 def _is_hollow(level: Level, part: Array) -> bool:
@@ -137,23 +139,22 @@ def _is_hollow(level: Level, part: Array) -> bool:
     return bool(reach > 2 * np.median(level.squares[sample, 5]))
 
 
-def is_solid(level: Level, part: Array) -> bool:
+def _is_solid(level: Level, part: Array) -> bool:
     """Whether `part` fills three dimensions or more."""
     wide = level.tree.rows.shape[1] > _SOLID
     return wide and dimension(level.squares[_sample(part), : EDGES + 1]) >= _SOLID
 
 
 def bisect(level: Level, labels: Array) -> Array:
-    """Split solid clusters for as long as a projection shows a valley."""
+    """Split solid clusters for as long as a projection shows a valley between filled halves."""
     waiting, labels = members(labels), labels.copy()
     count = len(waiting)
     while waiting:
         part = waiting.pop()
-        if is_solid(level, part) and (split := best_split(level, part)):
-            halves = [part[split[1]], part[~split[1]]]
-            if not any(_is_hollow(level, half) for half in halves):
-                labels[halves[0]], count = count, count + 1
-                waiting += halves
+        split = best_split(level, part)
+        if split and not any(_is_hollow(level, half) for half in split[1]):
+            labels[split[1][0]], count = count, count + 1
+            waiting += split[1]
     return labels
 
 
@@ -183,7 +184,7 @@ def settle(level: Level, labels: Array) -> Array:
     a, b = labels[level.borders(labels, EDGES).T]
     filled = np.zeros(len(parts), bool)
     for number in np.union1d(a, b):
-        filled[number] = is_solid(level, parts[number]) and not _is_hollow(level, parts[number])
+        filled[number] = _is_solid(level, parts[number]) and not _is_hollow(level, parts[number])
     both = filled[a] & filled[b]
     graph = sparse.coo_array((np.ones(both.sum()), (a[both], b[both])), (len(parts),) * 2)
     for group in members(connected_components(graph, directed=False)[1]):

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmclust.backends.workers import Workers
-from swarmclust.density.decision import follow
+from swarmclust.density.decision import flooded, follow
 from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.density.peaks import climb, flood, list_borders
+from swarmclust.kernels.density.peaks import climb, list_borders
 
 SIZES = (4, 6, 8, 11, 16, 23, 32, 45, 64)
 EDGES = 10  # the most neighbours that a point is joined to
@@ -19,6 +19,7 @@ _MOST_FOR_ALL_SIZES = 12_000
 _THINNING = 4
 _FEWEST_THINNED = 2_000
 _SAMPLED = 20_000  # points that a summary statistic needs
+_CLUMP = 12  # a stray clump of fewer points, and under 2% of them all, is no peak
 _TINY = 1e-300
 
 
@@ -115,9 +116,10 @@ def _scale(level: Level, k: int) -> Scale:
     peaks = peaks[: climb(level.indices, g, h.argsort(), basins, peaks)]
     ends = level.borders(basins, g)
     heights = np.maximum(h[ends[:, 0]], h[ends[:, 1]])
-    across, saddles = np.zeros(len(peaks), np.intp), np.full(len(peaks), -1)
-    flood(basins[ends], heights.argsort(), np.arange(len(peaks)), across, saddles)
-    depths = (np.append(heights, np.inf)[saddles] - h[peaks]) / level.noise(k)
+    sizes = np.bincount(basins, level.weights)
+    across, saddles = flooded(basins[ends], heights, sizes)
+    depths = (saddles - h[peaks]) / level.noise(k)
+    depths[(sizes < min(_CLUMP, n / 50)) & np.isfinite(depths)] = 0
     ranking = np.argsort(-depths, kind="stable")
     return Scale(level, k, basins, across, ranking, depths[ranking])
 

@@ -61,10 +61,36 @@ class Tree(NamedTuple):
         """The unit of squared distances. It scales with the data."""
         return float((self.boxes[0, 1] - self.boxes[0, 0]).max() or 1.0) ** 2 * _OFF_ROUND
 
-    def _walk(self, k: int, workers: Workers) -> Walk:
+    @property
+    def _stack_size(self) -> int:
+        return int(self.nodes[:, DEPTH].max()) + 2
+
+    def is_sound(self) -> bool:
+        """Whether kernels, which trust every index, can walk these arrays."""
+        (n, d), m = self.rows.shape, len(self.nodes)
+        layout = [(array.shape, array.dtype) for array in self]
+        if layout != [((n, d), np.float64), ((m, 4), np.int64), ((m, 2, d), np.float64)]:
+            return False
+        start, stop, left, depth = self.nodes.T
+        inner = np.flatnonzero(left)
+        return bool(
+            (
+                (start >= 0)
+                & (start < stop)
+                & (stop <= n)
+                & (left >= 0)
+                & (left < m - 1 + (m == 1))
+            ).all()
+            and ((stop - start)[left == 0] <= _leaf_size(d)).all()
+            and depth[0] == 0
+            and (depth[[left[inner], left[inner] + 1],] == depth[inner] + 1).all()
+            and np.isfinite(self.rows).all()
+            and np.isfinite(self.boxes).all()
+        )
+
+    def _walk(self, k: int, depth: int, workers: Workers) -> Walk:
         d = self.rows.shape[1]
         leaf = _leaf_size(d)
-        depth = int(self.nodes[:, DEPTH].max()) + 2
         tile, squares, gaps, best, limit = (
             aligned((count, TILE), np.float64) for count in (d, leaf, depth, k + 1, 1)
         )
@@ -92,12 +118,12 @@ class Tree(NamedTuple):
         Given `ranks` for the rows and `limits` for the queries, only lower ranks count.
         """
         found = Neighbors(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
-        tree, unit = tuple(map(frozen, self)), self.unit
+        tree, unit, depth = tuple(map(frozen, self)), self.unit, self._stack_size
         ranks, queries, limits = frozen(ranks), frozen(queries), frozen(limits)
 
         def search(part: slice) -> None:
             out = found.indices[part], found.squares[part]
-            walk = self._walk(k, workers)
+            walk = self._walk(k, depth, workers)
             find_nearest(*tree, unit, ranks, queries[part], limits[part], walk, *out)
 
         workers.map(search, *self._blocks(len(queries)))
@@ -112,10 +138,10 @@ class Tree(NamedTuple):
 
     def kernel_sums(self, weights: Array, cutoff: float, reach: float, workers: Workers) -> Array:
         """Return the weight of the other rows near each row; see `sum_kernel`."""
-        sums, tree = np.empty(len(self.rows)), tuple(map(frozen, self))
+        sums, tree, depth = np.empty(len(self.rows)), tuple(map(frozen, self)), self._stack_size
 
         def add(part: slice) -> None:
-            walk = self._walk(0, workers)
+            walk = self._walk(0, depth, workers)
             sum_kernel(*tree, frozen(weights), part.start, cutoff, reach, walk, sums[part])
 
         workers.map(add, *self._blocks(len(sums)))

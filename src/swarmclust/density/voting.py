@@ -3,15 +3,21 @@
 import functools
 
 import numpy as np
+from scipy import sparse
 
 from swarmclust.backends.workers import Workers
 from swarmclust.density.gaps import cut_longest
 from swarmclust.density.labels import cut_cost
 from swarmclust.density.scales import EDGES, Level, Scale
+from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 
 _EVEN_ODDS = 2.0  # the depth, in standard errors, at which a peak is as likely real as not
-LINK = True
+_STEPS = 2
+_MOST_MOVED = 0.15  # clusters that change more than this are not round
+_HARDLY = 1.2
+_CLEARLY = 1.5
+_LINKED_CLEARLY = 2.0  # single linkage follows chance gaps most of all
 
 
 def _votes(scales: list[Scale]) -> Array:
@@ -44,11 +50,35 @@ def elect(
         if vote >= votes[:, c].max() / 3:
             labels = scale.labels(c)[stand_ins(scale.level)]
             options.append((cut_cost(ground, labels), labels, scale))
-    cost, labels, scale = min(options, key=lambda option: option[0])
-    if not count and totals[1] > 2 * totals[c]:
-        if len(ground.borders(labels, EDGES)) > EDGES * (c - 1):
-            return whole, scales[-1]
-    linked = cut_longest(ground, c) if LINK else None
-    return linked if linked is not None and cut_cost(
-        ground, linked
-    ) < cost * LINK else labels, scale
+    lowest = min(option[0] for option in options)
+    # Small neighbourhoods thread a border through chance gaps, so they must win clearly.
+    fair = [option for option in options if option[0] <= _CLEARLY * lowest]
+    cost, labels, scale = max(fair, key=lambda option: option[2].size)
+    if (
+        not count
+        and totals[1] > 2 * totals[c]
+        and len(ground.borders(labels, EDGES)) > EDGES * (c - 1)
+    ):
+        return whole, scales[-1]
+    linked = cut_longest(ground, c) if scales[-1].level is ground else None
+    if linked is not None and _LINKED_CLEARLY * cut_cost(ground, linked) < cost:
+        return linked, scales[0]
+    return labels, scale
+
+
+def straightened(ground: Level, labels: Array, workers: Workers) -> Array:
+    """Give each point to the nearest mean, if that cuts hardly more edges than `labels` do.
+
+    Between round clusters that touch, a straight border is more often right than a ragged one.
+    """
+    rows, k, cut = ground.tree.rows, labels.max() + 1, len(ground.borders(labels, EDGES))
+    if cut < EDGES * k:
+        return labels
+    moved, shares = labels, ground.weights / ground.weights.sum()
+    for _ in range(_STEPS):
+        owners = sparse.coo_array((shares, (moved, np.arange(len(rows)))))
+        tree, order = Tree.build(owners @ rows / owners.sum(axis=1)[:, None], workers)
+        moved = order[tree.nearest(rows, 1, workers).indices[:, 0]].astype(np.int32)
+        if np.count_nonzero(np.bincount(moved)) < k or (moved != labels).mean() > _MOST_MOVED:
+            return labels
+    return moved if len(ground.borders(moved, EDGES)) <= _HARDLY * cut else labels

@@ -95,6 +95,12 @@ class NeighborClusterer(ClusterMixin, BaseEstimator):
             "reach": getattr(self, "eps_", math.inf),
         }
 
+    def _check_state(self) -> None:
+        """Raise ValueError if loaded attributes do not fit each other."""
+        tree, shape = self._model()["tree"], (len(self.point_labels_), self.n_features_in_)
+        if tree.rows.shape != shape or not tree.is_sound():
+            raise ValueError("its tree does not fit its rows")
+
     def _lazily(self, backend: Any) -> Any:
         return backend.map_lazily(partial(_label_block, **self._model()), np.empty(0, np.int32))
 

@@ -48,14 +48,20 @@ def list_borders(indices: Array, g: int, basins: Array, ends: Array) -> int:
 
 
 @kernel
-def flood(pairs: Array, order: Array, groups: Array, across: Array, saddles: Array) -> None:
-    """Join basins along `pairs` in `order`. The later peak notes the pair and the basin across."""
+def flood(
+    pairs: Array, order: Array, groups: Array, sizes: Array, across: Array, saddles: Array
+) -> None:
+    """Join basins along `pairs` in `order`. The later peak notes the pair and the basin across.
+
+    It keeps the size that its group had by then.
+    """
     for edge in order:
         a, b = pairs[edge, 0], pairs[edge, 1]
         group_a, group_b = _find(groups, a), _find(groups, b)
         if group_a != group_b:
             lower = max(group_a, group_b)
             groups[lower], saddles[lower] = min(group_a, group_b), edge
+            sizes[min(group_a, group_b)] += sizes[lower]
             across[lower] = a if lower == group_b else b
 
 
