@@ -38,7 +38,9 @@ def _free_labels(
     labels = straightened(ground, labels, workers)
     labels = projections.settle(ground, projections.bisect(ground, labels))
     if n <= handful.MOST_POINTS:
-        labels = max(labels, handful.handful_labels(points, has_peaks=labels.any()), key=np.max)
+        labels = max(
+            labels, handful.handful_labels(points, has_peaks=bool(labels.any())), key=np.max
+        )
     return labels, scale.size
 
 

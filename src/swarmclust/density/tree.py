@@ -68,8 +68,8 @@ class Tree(NamedTuple):
     def is_sound(self) -> bool:
         """Whether kernels, which trust every index, can walk these arrays."""
         (n, d), m = self.rows.shape, len(self.nodes)
-        layout = [(array.shape, array.dtype) for array in self]
-        if layout != [((n, d), np.float64), ((m, 4), np.int64), ((m, 2, d), np.float64)]:
+        layout = [(array.shape, array.dtype.name) for array in self]
+        if layout != [((n, d), "float64"), ((m, 4), "int64"), ((m, 2, d), "float64")]:
             return False
         start, stop, left, depth = self.nodes.T
         inner = np.flatnonzero(left)
