@@ -62,13 +62,16 @@ def _finish(plan: Plan, folder: Folder | None, n_jobs: int, verbose: bool) -> Co
         folder.clear()
         folder.write({"runs.csv": csv_lines([columns, *map(cells, outcomes)])})
     n_resumed, tasks = len(outcomes), plan.tasks()
-    with _progress(verbose, n_resumed, len(tasks)) as advance:
+    with (
+        _progress(verbose, n_resumed, len(tasks)) as advance,
+        folder.appending("runs.csv") if folder else nullcontext() as table,
+    ):
 
         def keep(task: Task, outcome: Outcome) -> None:
             outcomes[task] = outcome
-            if folder:
+            if folder and table:
                 folder.journal.add(keys[task], outcome)
-                folder.append("runs.csv", csv_lines([cells(task)]))
+                table.write(csv_lines([cells(task)]).encode(errors="replace"))
             advance()
 
         run_all(plan, [task for task in tasks if task not in outcomes], n_jobs, keep)

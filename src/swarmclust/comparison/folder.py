@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from swarmclust.comparison.journal import NAME, Journal, open_journal
 from swarmclust.io.atomic import whole_file
@@ -36,10 +37,9 @@ class Folder:
             with whole_file(self.path / name) as draft:
                 draft.write_bytes(text.encode(errors="replace"))
 
-    def append(self, name: str, text: str) -> None:
-        """Add to a file in one write, so that a kill leaves no half line."""
-        with (self.path / name).open("ab", buffering=0) as file:
-            file.write(text.encode(errors="replace"))
+    def appending(self, name: str) -> BinaryIO:
+        """Open a file to add to. Each write goes out at once, so a kill leaves no half line."""
+        return (self.path / name).open("ab", buffering=0)
 
 
 @contextmanager

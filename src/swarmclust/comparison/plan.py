@@ -18,6 +18,7 @@ from swarmclust.estimators.neighbors import NeighborClusterer
 from swarmclust.io.cells import Array
 
 _WARMING_ROWS = 64
+_KERNEL_CHOICES = ("refine", "init", "metric")
 
 
 class Task(NamedTuple):
@@ -98,7 +99,15 @@ class Plan:
         """Load the compiled kernels, which would otherwise count in the first runs' seconds."""
         X = np.random.default_rng(0).random((_WARMING_ROWS, 2))
         X.flags.writeable = False
-        for entrant in self.entrants:
+        kinds = {  # optimisers differ in their moves, not in their kernels
+            (
+                type(e.estimator),
+                e.optimizes,
+                *map(str, map(vars(e.estimator).get, _KERNEL_CHOICES)),
+            ): e
+            for e in self.entrants
+        }
+        for entrant in kinds.values():
             if type(entrant.estimator).__module__.startswith("swarmclust."):
                 model = entrant.make(3, 0)
                 if hasattr(model, "max_evaluations"):

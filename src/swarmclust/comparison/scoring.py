@@ -74,12 +74,14 @@ def label_scores(y: Array, labels: Array) -> dict[str, float]:
     The values are scikit-learn's, but from one table of counts: its own functions check and count
     the labels again and again, which takes longer than a fast fit. Noise is one more label.
     """
-    y, labels = y[y >= 0], np.searchsorted(np.unique(labels[y >= 0]), labels[y >= 0])
+    y, labels = y[y >= 0], labels[y >= 0].astype(np.intp) - labels.min()
+    if labels.max() > len(labels):  # a table of counts must not be as wide as any number
+        labels = np.unique(labels, return_inverse=True)[1]
     n, width = len(y), labels.max() + 1
     counts = np.bincount(y * width + labels, minlength=(y.max() + 1) * width).reshape(-1, width)
-    counts = counts[counts.any(axis=1)]
+    counts = counts[counts.any(axis=1)][:, counts.any(axis=0)]
     error = float(100 * (n - counts[linear_sum_assignment(counts, maximize=True)].sum()) / n)
-    if np.count_nonzero(counts) == len(counts) == width:
+    if np.count_nonzero(counts) == min(counts.shape) == max(counts.shape):
         return {"error_rate": error, "ari": 1.0, "ami": 1.0}
     classes, clusters = counts.sum(axis=1), counts.sum(axis=0)
     both, rows, columns = (float((c * (c - 1.0)).sum()) for c in (counts, classes, clusters))
