@@ -18,7 +18,6 @@ from swarmclust.estimators.neighbors import NeighborClusterer
 from swarmclust.io.cells import Array
 
 _WARMING_ROWS = 64
-_KERNEL_CHOICES = ("refine", "init", "metric")
 
 
 class Task(NamedTuple):
@@ -57,6 +56,13 @@ def _centers(model: Any, case: Case) -> Array | None:
     if centers.shape[1:] != case.X.shape[1:] or not 0 < len(centers) <= case.n_clusters:
         return None
     return centers
+
+
+def _kernels(entrant: Entrant) -> object:
+    """Return a key for the kernels that a method uses. Swarms without local search share theirs."""
+    if not entrant.optimizes or entrant.estimator.refine != "none":
+        return entrant.name
+    return entrant.optimizes, str(entrant.estimator.init)
 
 
 @dataclass(frozen=True)
@@ -99,15 +105,7 @@ class Plan:
         """Load the compiled kernels, which would otherwise count in the first runs' seconds."""
         X = np.random.default_rng(0).random((_WARMING_ROWS, 2))
         X.flags.writeable = False
-        kinds = {  # optimisers differ in their moves, not in their kernels
-            (
-                type(e.estimator),
-                e.optimizes,
-                *map(str, map(vars(e.estimator).get, _KERNEL_CHOICES)),
-            ): e
-            for e in self.entrants
-        }
-        for entrant in kinds.values():
+        for entrant in {_kernels(entrant): entrant for entrant in self.entrants}.values():
             if type(entrant.estimator).__module__.startswith("swarmclust."):
                 model = entrant.make(3, 0)
                 if hasattr(model, "max_evaluations"):
