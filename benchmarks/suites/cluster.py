@@ -78,7 +78,7 @@ def _folder(address: str) -> str:
             pl.scan_parquet(Path(scratch, "out")).select(pl.col("cluster").count()).collect().item()
         )
     return (
-        f"A Parquet folder of {size / 1e9:.1f} GB and {json.loads(output)['n_rows']:,} rows, on two "
+        f"A Parquet folder of {size / 1e9:.1f} GB, {json.loads(output)['n_rows']:,} rows, on two "
         f"workers limited to {_WORKER_BYTES / 1e9:.1f} GB each: {written:,} rows labelled and "
         f"written in {seconds:.0f} s."
     )

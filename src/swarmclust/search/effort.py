@@ -13,6 +13,7 @@ class Effort:
         moves: Grow-then-shrink moves that a child tries.
         small_work: Below this many multiply-adds a pass, the search goes on for longer.
         heavy_work: Above this many, it is cut short.
+        thin_enough: With more rows than this to a searched point, it also goes on for longer.
         iterations: The most that are run.
         patience: Iterations without a gain of `tolerance` that end the search.
         tolerance: The share of the cost below which a gain is not worth another pass.
@@ -30,6 +31,7 @@ class Effort:
     moves: int
     small_work: float
     heavy_work: float
+    thin_enough: float
     iterations: int
     patience: int
     tolerance: float
@@ -41,21 +43,24 @@ class Effort:
     cheap_polish: float
     recombines: bool = False
 
-    def sized(self, k: int, pass_work: float, pooling: float) -> "Effort":
+    def sized(self, k: int, pass_work: float, thinning: float) -> "Effort":
         """Return this effort, raised for many clusters and cheap passes, and cut for heavy ones.
 
-        A pass is cheap if it is tiny, or if `pooling` made it that many times cheaper. Heavy passes
-        come with wide rows, where the first child already has nearly all that there is to gain.
+        A pass is cheap if it is tiny, or if it covers `thinning` times fewer points than there are
+        rows, whose passes then take most of the time anyway. Heavy passes come with wide rows,
+        where the first child already has nearly all that there is to gain.
         """
-        tiny = min(max(1.0, self.small_work / pass_work), 25) ** 0.25
-        heavy = max(1.0, pass_work / self.heavy_work) ** 0.7
-        moves = self.moves * min(max(tiny**4, pooling / 3) * max(1.0, k / 32), 36) ** 0.5 / heavy
-        iterations = max(round(self.iterations * tiny / heavy), self.iterations > 1)
-        population = max(2 * round(self.population / 2 / heavy**0.5), 2) if iterations else 1
+        tiny = min(max(1.0, self.small_work / pass_work), 25)
+        longer = max(tiny, min(thinning / self.thin_enough, 25)) ** 0.25
+        heavy = max(1.0, pass_work / self.heavy_work / max(1.0, thinning / 4)) ** 0.7
+        moves = self.moves * min(max(tiny, thinning / 3) * max(1.0, k / 32), 36) ** 0.5 / heavy
+        iterations = max(round(self.iterations * longer / heavy), self.iterations > 1)
+        breadth = (longer / tiny**0.25 / heavy**0.5) * self.population
+        population = max(2 * round(breadth / 2), 2) if iterations else 1
         return replace(
             self,
             moves=round(moves),
-            patience=round(self.patience * tiny),
+            patience=round(self.patience * longer),
             iterations=iterations,
             population=population,
             brood=min(self.brood, population),
@@ -69,6 +74,7 @@ EFFORTS = {
         moves=2,
         small_work=5e4,
         heavy_work=1e8,
+        thin_enough=1000,
         iterations=1,
         patience=1,
         tolerance=2e-4,
@@ -85,6 +91,7 @@ EFFORTS = {
         moves=4,
         small_work=6e5,
         heavy_work=4e7,
+        thin_enough=12,
         iterations=10,
         patience=3,
         tolerance=1e-4,
@@ -101,6 +108,7 @@ EFFORTS = {
         moves=8,
         small_work=3e7,
         heavy_work=2e8,
+        thin_enough=100,
         iterations=80,
         patience=12,
         tolerance=2e-5,

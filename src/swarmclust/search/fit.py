@@ -34,7 +34,8 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     objective, workers, d = settings.objective, ground.backend.workers, ground.backend.n_features
     fine, coarse = ground.landscape, ground.pooled(settings.effort)
     work = pass_work(len(coarse), d, k) / objective.ruggedness
-    effort = settings.effort.sized(k, work, len(fine) / len(coarse))
+    rows = len(fine) if objective.fuzziness or ground.is_whole else ground.backend.n_rows
+    effort = settings.effort.sized(k, work, rows / len(coarse))
     moves, population, caution = effort.moves, effort.population, caution_for(d)
     if objective.fuzziness:  # few, deep optima: more starts find more than more moves do
         moves, population = (moves + 1) // 2, max(2 * population - 2, population)
