@@ -89,7 +89,8 @@ def classic_clusters(
     parents, delta = nearest_denser(points.tree, near, order, workers)
     gamma = (density * delta)[order]
     gamma[0] = gamma.max()  # as it is, but for rounding
-    best = np.argsort(-gamma, kind="stable")
+    best = np.flatnonzero(gamma >= np.sort(gamma)[-(k or len(gamma))])
+    best = best[np.argsort(-gamma[best], kind="stable")]
     centers = order[best[: k or _widest_drop(gamma[best], len(points.places))]]
     return Clusters(follow(parents, centers), centers, density, delta)
 

@@ -39,9 +39,8 @@ def _valley_evidence(positions: Array, weights: Array, middle: int) -> float:
         beside, span = np.abs(mass[far] - mass[near]), np.abs(positions[far] - positions[near])
         pooled = (length + span) / (count + beside)
         with np.errstate(all="ignore"):
-            ratio = count * np.log(pooled * count / length) + beside * np.log(
-                pooled * beside / span
-            )
+            ratio = count * np.log(pooled * count / length)
+            ratio += beside * np.log(pooled * beside / span)
         ratios.append(np.where((length * beside > span * count) & (span > 0), ratio, 0).max(axis=2))
     return float(np.minimum(*ratios).max())
 

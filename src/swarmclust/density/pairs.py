@@ -65,7 +65,8 @@ class Silhouettes:
 
     def __call__(self, labels: Array) -> float:
         """Return the mean silhouette (15) over all rows, or -1 for a single cluster."""
-        _, firsts = np.unique(labels, return_index=True)
+        firsts = np.full(labels.max() + 1, len(labels))
+        np.minimum.at(firsts, labels, np.arange(len(labels)))
         key = firsts.astype(np.int32)[labels].tobytes()
         if key not in self.scores:
             self.scores[key] = self._score(labels, len(firsts)) if len(firsts) > 1 else -1.0

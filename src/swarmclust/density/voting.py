@@ -13,6 +13,7 @@ from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 
 _EVEN_ODDS = 2.0  # the depth, in standard errors, at which a peak is as likely real as not
+_SHALLOW = 2.5  # one random cloud seldom has a second peak that is deeper on average
 _STEPS = 2
 _MOST_MOVED = 0.15  # clusters that change more than this are not round
 _HARDLY = 1.2
@@ -27,6 +28,12 @@ def _votes(scales: list[Scale]) -> Array:
         doubts = 1 / (1 + (scale.depths / _EVEN_ODDS) ** 2)
         row[1 : len(doubts) + 1] = np.diff(doubts, append=1)
     return votes
+
+
+def _second_depth(scales: list[Scale]) -> float:
+    """Return the mean depth of the second peak, leaving out the two noisiest sizes."""
+    seconds = [scale.depths[1:2].sum() for scale in scales[2:] or scales]
+    return float(np.minimum(seconds, 4 * _SHALLOW).mean())
 
 
 def elect(
@@ -54,11 +61,8 @@ def elect(
     # Small neighbourhoods thread a border through chance gaps, so they must win clearly.
     fair = [option for option in options if option[0] <= _CLEARLY * lowest]
     cost, labels, scale = max(fair, key=lambda option: option[2].size)
-    if (
-        not count
-        and totals[1] > 2 * totals[c]
-        and len(ground.borders(labels, EDGES)) > EDGES * (c - 1)
-    ):
+    is_doubtful = not count and (totals[1] > 2 * totals[c] or _second_depth(scales) < _SHALLOW)
+    if is_doubtful and len(ground.borders(labels, EDGES)) > EDGES * (c - 1):
         return whole, scales[-1]
     linked = cut_longest(ground, c) if scales[-1].level is ground else None
     if linked is not None and _LINKED_CLEARLY * cut_cost(ground, linked) < cost:
