@@ -2,7 +2,6 @@ import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -18,7 +17,6 @@ from swarmclust.io.models import load, save
 from swarmclust.optimizers import Memetic
 
 X = np.random.default_rng(0).normal(np.arange(60)[:, None] % 3 * [8, -6, 0])
-SAVED = Path(__file__).with_name("saved")
 RAW = {
     "y": [0.0, 100.0, None, None, 100.0],
     "KIND": ["a", "B ", "b", None, None],
@@ -138,3 +136,10 @@ def test_bad_files_are_refused(tmp_path, monkeypatch):
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):
             load(path)
+
+
+def test_a_density_model_whose_parts_disagree_is_refused(tmp_path):
+    model = swarmclust.DensityPeaks(3).fit(X)
+    model.points_ = model.points_[:5]
+    with pytest.raises(ValueError, match="damaged"):
+        round_trip(model, tmp_path)

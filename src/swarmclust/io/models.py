@@ -48,6 +48,8 @@ def _check_shapes(model: Any) -> None:
     centers = estimator.cluster_centers_
     if centers.shape != shape or not np.isfinite(centers).all():
         raise ValueError("its centres do not fit its columns")
+    if hasattr(estimator, "_check_state"):
+        estimator._check_state()
 
 
 def load(path: str | os.PathLike[str]) -> Any:
