@@ -1,5 +1,6 @@
 """Ten million rows, beside scikit-learn's KMeans and MiniBatchKMeans."""
 
+import multiprocessing
 import tracemalloc
 from pathlib import Path
 
@@ -10,6 +11,7 @@ from benchmarks.tools import table, timed
 from swarmclust import SwarmKMeans
 
 K = 50
+_PATIENCE = 15  # seconds
 
 
 def mixture(n: int, components: int, spread: float) -> np.ndarray:
@@ -28,6 +30,19 @@ def _peak(X: np.ndarray) -> float:
     return peak
 
 
+def _fit_within(peer: KMeans, X: np.ndarray, patience: float | None) -> tuple[float, float] | None:
+    """Return the peer's seconds and SSE, or None if it needs more than `patience` seconds."""
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+    child = context.Process(target=lambda: results.put((timed(peer.fit, X)[0], peer.inertia_)))
+    child.start()
+    child.join(patience)
+    if child.is_alive():
+        child.kill()
+        return None
+    return results.get()
+
+
 def run(data: Path) -> str:
     """Fit at default effort on ten million rows, and on the first million."""
     rows = []
@@ -37,9 +52,11 @@ def run(data: Path) -> str:
         seconds, ours = timed(SwarmKMeans(K, random_state=0).fit, X)
         tenth = timed(SwarmKMeans(K, random_state=0).fit, X[:1_000_000])[0]
         cells = [f"{seconds:.2f} s"]
-        for peer in (KMeans, MiniBatchKMeans):
-            theirs, model = timed(peer(K, random_state=0).fit, X)
-            cells.append(f"{theirs / seconds:.1f}x, {ours.inertia_ / model.inertia_ - 1:+.2%}")
+        for peer, patience in ((KMeans, None), (MiniBatchKMeans, _PATIENCE)):
+            if result := _fit_within(peer(K, random_state=0), X, patience):
+                cells.append(f"{result[0] / seconds:.1f}x, {ours.inertia_ / result[1] - 1:+.2%}")
+            else:
+                cells.append(f"over {_PATIENCE / seconds:.0f}x; stopped after {_PATIENCE} s")
         growth = f"{seconds / tenth:.1f}x, {_peak(X) / _peak(X[:1_000_000]):.1f}x"
         rows.append((name, *cells, growth))
     header = ["Data", "Our time", "Against KMeans: speed, SSE", "Against MiniBatchKMeans"]

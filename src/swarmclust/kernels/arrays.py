@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 Array = NDArray[Any]
 
 _CACHE_LINE = 64
-_WORTH_ALIGNING = 4096
+_WORTH_ALIGNING = 8192
 
 
 def padded(count: int, unit: int) -> int:
@@ -32,6 +32,6 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def frozen(array: Array) -> Array:
     """Return a read-only C-ordered view or copy: Numba compiles anew for every other kind."""
-    view = np.require(array, requirements=("C", "A", "E")).view()
+    view = (np.asarray(array, order="C") if array.flags.aligned else np.array(array, order="C")).view()
     view.flags.writeable = False
     return view
