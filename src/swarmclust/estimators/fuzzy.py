@@ -3,6 +3,7 @@
 import math
 import warnings
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
@@ -13,7 +14,13 @@ from swarmclust.estimators import checks
 from swarmclust.estimators.centers import CenterSearch
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective, fuzzy
-from swarmclust.search.fuzziness import LADDER, choose_fuzziness, have_merged, sample_size
+from swarmclust.search.fuzziness import (
+    LADDER,
+    are_plainly_apart,
+    choose_fuzziness,
+    have_merged,
+    sample_size,
+)
 from swarmclust.search.settings import Settings, Solution
 
 _EXPONENT_RANGE = 500  # Jm shrinks like k ** (1 - m), which float64 must hold with room to spare
@@ -89,12 +96,13 @@ class SwarmFuzzyCMeans(CenterSearch):
                 f"fuzziness={m:g} makes every membership's power vanish. With {k} clusters use at "
                 f"most {most:.0f}; values from 1.1 to 3 are usual."
             )
-        sample, below = thinned(backend, sample_size(k)), math.inf
+        sample, below = cache(lambda: thinned(backend, sample_size(k))), math.inf
         while True:
             if is_auto:
-                m = below = choose_fuzziness(sample, k, settings.rng, below)
+                m = below = choose_fuzziness(sample(), k, settings.rng, below)
             solution = super()._solve(backend, k, replace(settings, objective=fuzzy(m)))
-            merged = have_merged(sample, solution.best.centers)
+            best = solution.best
+            merged = not are_plainly_apart(best) and have_merged(sample(), best.centers)
             if not (merged and is_auto and m > LADDER[-1] and not settings.has_budget):
                 break
         if merged:

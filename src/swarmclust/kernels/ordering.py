@@ -1,5 +1,7 @@
 """Put near rows next to each other, and merge equal ones."""
 
+import functools
+
 import numpy as np
 
 from swarmclust.kernels.arrays import Array
@@ -11,6 +13,7 @@ _PROBES = 16
 _GOLDEN = 0.6180339887498949
 
 
+@functools.lru_cache(maxsize=8)
 def sorting_direction(d: int) -> Array:
     """Return a fixed direction along which distinct rows of ordinary data never tie."""
     return 1.0 + np.sqrt(np.arange(1, d + 1) * _GOLDEN % 1.0)

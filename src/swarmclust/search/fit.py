@@ -37,8 +37,9 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     rows = len(fine) if objective.fuzziness or ground.is_whole else ground.backend.n_rows
     effort = settings.effort.sized(k, work, rows / len(coarse))
     moves, population, caution = effort.moves, effort.population, caution_for(d)
-    if objective.fuzziness:  # few, deep optima: more starts find more than more moves do
+    if objective.fuzziness:  # few, deep optima: more starts find more than crosses and moves do
         moves, population = (moves + 1) // 2, max(2 * population - 2, population)
+        effort = replace(effort, iterations=max(effort.iterations - 1, 0))
     if settings.has_budget:
         moves, population = max(moves, 1), max(population, 2)
     nursery = Nursery(
@@ -71,7 +72,7 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     passes, is_pooled = allowance.settling(run.evaluations), coarse is not fine
     if passes < 1:
         return run, run.best
-    best_few = run.history[::-1][: _FINALISTS if is_pooled else 1]
+    best_few = run.history[::-1][: _FINALISTS if is_pooled and run.iteration else 1]
     finalists = [(r.x,) for r in best_few if r.cost <= run.best_cost * (1 + _RIVALRY)]
     if is_pooled:
         nursery.release()

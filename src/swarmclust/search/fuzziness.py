@@ -9,14 +9,17 @@ from scipy.spatial.distance import pdist
 
 from swarmclust.backends.base import Backend
 from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.sums import MASS
 from swarmclust.objectives import SSE, fuzzy
 from swarmclust.optimizers.base import Brood
 from swarmclust.search.effort import EFFORTS
 from swarmclust.search.nursery import Nursery, make_plan
+from swarmclust.search.polish import Exact
 from swarmclust.search.survey import survey
 
 LADDER = (2.0, 1.75, 1.5, 1.4, 1.3, 1.2, 1.15, 1.1, 1.07, 1.05, 1.03, 1.02, 1.01, 1.005)
 
+_APART = 0.25
 _MERGED = 0.3
 _TRIAL_PASSES = 400
 
@@ -24,6 +27,12 @@ _TRIAL_PASSES = 400
 def sample_size(k: int) -> int:
     """Return the rows that a trial needs."""
     return max(2048, 32 * k)
+
+
+def are_plainly_apart(result: Exact) -> bool:
+    """Whether all gaps are near a cluster's radius, so that none need a closer look."""
+    variance = result.cost / result.sums.totals[:, MASS].sum()
+    return bool((pdist(result.centers, "sqeuclidean") > _APART * variance).all())
 
 
 def have_merged(sample: Backend, centers: Array) -> bool:

@@ -108,7 +108,7 @@ def survey(
         raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
     size = max(effort.sample_values // backend.n_features, effort.rows_per_cluster * max(k, 32))
     size = int(min(size, max(affordable, 4 * k, _PILOT_ROWS)))
-    if backend.n_rows <= 1.5 * size:
+    if backend.n_rows <= (2 if size < affordable else 1.3) * size:
         return _survey_rows(backend, objective, k, *backend.gather(), limits, seed)
     if affordable * _CHILD_OVER_DRAW < backend.n_rows:  # no time to weigh every row
         rows, weights = thinned(backend, size).gather()
