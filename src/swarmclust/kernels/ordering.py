@@ -34,7 +34,7 @@ def measure_extent(X: Array, limits: Array) -> int:
 
 @kernel
 def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
-    """Set `keys` to the positions along `direction`. Unlike BLAS, equal rows get equal keys."""
+    """Set `keys` to the positions along `direction`. Unlike BLAS, it ignores row position."""
     for q in range(len(order)):
         key = 0.0
         for j in range(X.shape[1]):
@@ -43,21 +43,39 @@ def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
 
 
 @kernel
-def merge_repeats(X: Array, order: Array, weights: Array) -> int:
-    """Keep one of each run of equal rows in `order`, with the run's weight. Return the count."""
-    count = 0
-    for q in range(len(order)):
-        i, kept = order[q], order[max(count - 1, 0)]
-        same = count > 0
+def hash_rows(X: Array, start: int, stop: int, hashes: Array) -> None:
+    """Hash the values of rows `start` to `stop`; the two zeros hash alike."""
+    for i in range(start, stop):
+        state = np.uint64(0)
         for j in range(X.shape[1]):
-            if X[i, j] != X[kept, j]:
-                same = False
+            value = np.float64(X[np.uint64(i), j])
+            state ^= value.view(np.uint64) if value != 0 else np.uint64(0)
+            state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
+        hashes[np.uint64(i)] = state >> np.uint64(32)
+
+
+@kernel
+def merge_repeats(X: Array, hashes: Array, weights: Array, table: Array, order: Array) -> int:
+    """List in `order` the first of each set of equal rows, which gains the others' weight.
+
+    Rows of no weight are left out. `table` is zeros, longer than `X`. Returns the count.
+    """
+    count, size = 0, np.uint64(len(table))
+    for i in range(len(X)):
+        slot = hashes[i] * size >> np.uint64(32)
+        while weights[i] > 0:
+            if table[slot] == 0:
+                table[slot], order[count] = i + 1, i
+                count += 1
                 break
-        if same:
-            weights[kept] += weights[i]
-        elif weights[i] > 0:
-            order[count] = i
-            count += 1
+            first = np.uint32(table[slot] - 1)
+            same = hashes[first] == hashes[i]
+            for j in range(X.shape[1] if same else 0):
+                same &= X[first, j] == X[i, j]
+            if same:
+                weights[first] += weights[i]
+                break
+            slot = slot + np.uint64(1) if slot + np.uint64(1) < size else np.uint64(0)
     return count
 
 

@@ -12,13 +12,21 @@ from swarmclust.backends.workers import Result, Workers
 from swarmclust.kernels.arrays import Array, frozen, padded
 from swarmclust.kernels.exact import lane_scale, middle_row
 from swarmclust.kernels.lanes import STRIP, TILE
-from swarmclust.kernels.ordering import arrange, merge_repeats, project, sorting_direction, split
+from swarmclust.kernels.ordering import (
+    arrange,
+    hash_rows,
+    merge_repeats,
+    project,
+    sorting_direction,
+    split,
+)
 from swarmclust.kernels.tiles import Points, empty_points, fill_points, pool_neighbours
 from swarmclust.objectives import Objective
 
 _PART_ROWS = 2**14
 _SPAN_VALUES = 2**16
-_ORDERING_WORK = 4000  # a row's share, in multiply-adds
+_HASHING_WORK = 60  # a value's share
+_ORDERING_WORK = 2000  # a row's share, in multiply-adds
 
 
 @dataclass(frozen=True)
@@ -57,25 +65,29 @@ class Landscape:
 def distinct_rows(X: Array, weights: Array, workers: Workers) -> Array:
     """Return the positions of the distinct rows of positive weight, near ones together.
 
-    Each gains its repeats' weight, in place. Up to 16,384 rows, their order does not matter.
+    Each gains its repeats' weight, in place. Up to 16,384 distinct rows, their order in `X` does
+    not matter.
     """
-    order, cuts = np.arange(len(X), dtype=np.uint32), [0, len(X)]
-    direction = sorting_direction(X.shape[1])
-    while len(X) > _PART_ROWS * (len(cuts) - 1):
+    (n, d), hashes, order = X.shape, np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    workers.map(
+        lambda start: hash_rows(X, start, min(start + _PART_ROWS, n), hashes),
+        range(0, n, _PART_ROWS),
+        _HASHING_WORK * d * min(n, _PART_ROWS),
+    )
+    order = order[: merge_repeats(X, hashes, weights, np.zeros(3 * n, np.uint32), order)]
+    if len(order) <= _PART_ROWS:
+        keys = np.empty(len(order))
+        project(X, order, sorting_direction(d), keys)
+        order = order[keys.argsort()]
+    cuts = [0, len(order)]
+    while len(order) > _PART_ROWS * (len(cuts) - 1):
         spans = [(a, b) for a, b in itertools.pairwise(cuts) if b - a > 1]
-        work = 100 * len(X) / len(spans)
+        work = 100 * len(order) / len(spans)
         cuts = sorted(cuts + workers.map(lambda span: split(X, order, *span), spans, work))
-
-    def tidy(part: Array) -> Array:
-        keys = np.empty(len(part))
-        project(X, part, direction, keys)
-        part = part[keys.argsort()]
-        part = part[: merge_repeats(X, part, weights)]
-        arrange(X, part, np.empty((64, 2), np.int64))
-        return part
-
     parts = [order[a:b] for a, b in itertools.pairwise(cuts)]
-    return np.concatenate(workers.map(tidy, parts, _ORDERING_WORK * len(X) / len(parts)))
+    work = _ORDERING_WORK * len(order) / len(parts)
+    workers.map(lambda part: arrange(X, part, np.empty((64, 2), np.int64)), parts, work)
+    return order
 
 
 def _over_tiles(
