@@ -19,9 +19,9 @@ PARAMS = {"effort": "fast", "random_state": 0}
 @pytest.fixture(scope="module")
 def big():
     """Enough rows for a coreset, sorted by cluster, with 0.01% of them far away at the end."""
-    X, labels = blobs(120_000, 8, 6, spread=3)
+    X, labels = blobs(160_000, 8, 6, spread=3)
     X = X[np.argsort(labels, kind="stable")]
-    X[-12:] += 2000
+    X[-16:] += 2000
     return X
 
 
@@ -43,17 +43,17 @@ def test_matches_memory_in_few_passes(big, estimator):
         reads.append(len(X))
         return X
 
-    chunks = (0, 50_000, 0, 69_988, 12), (5, 3)
+    chunks = (0, 50_000, 0, 109_984, 16), (5, 3)
     X = da.from_array(big, chunks).rechunk({1: -1}).map_blocks(counted, meta=big[:0])
     model = estimator(7, **PARAMS).fit(X)
-    assert sum(reads) <= 15 * len(big)
+    assert 4 * len(big) <= sum(reads) <= 15 * len(big)
     assert model.cost_ == pytest.approx(estimator(7, **PARAMS).fit(big).cost_, rel=1e-3)
     assert isinstance(model.labels_, da.Array)
     labels = model.labels_.compute()
     np.testing.assert_array_equal(
         labels, squared_distances(big, model.cluster_centers_).argmin(axis=1)
     )
-    assert np.bincount(labels)[labels[-1]] == 12
+    assert np.bincount(labels)[labels[-1]] == 16
 
 
 def test_a_weighted_frame_gives_the_result_in_memory():
@@ -101,7 +101,7 @@ def test_a_workers_death_does_not_change_the_result(big, client, tmp_path):
             os._exit(1)
         return X
 
-    X = da.from_array(big, (30_000, 8))
+    X = da.from_array(big, (40_000, 8))
     expected = SwarmKMeans(7, **PARAMS).fit(X)
     with client.as_current(), dask.config.set(scheduler=client):
         model = SwarmKMeans(7, **PARAMS).fit(X.map_blocks(dies_once, meta=big[:0]))

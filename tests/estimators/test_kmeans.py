@@ -92,7 +92,7 @@ def test_one_huge_row_among_ordinary_ones(far, objective):
 
 
 def test_a_search_on_a_sample_still_covers_all_rows():
-    X, truth = blobs(30_000, 40, 5)
+    X, truth = blobs(40_000, 40, 5)
     X[:3], truth[:3] = X[:3] + 1e3, 5
     model = fit(X, 6, effort="fast")
     assert adjusted_rand_score(truth, model.labels_) == 1
@@ -147,6 +147,11 @@ def test_the_result_is_never_worse_than_given_centres():
     X = load_digits().data
     good = fit(X, 20)
     assert fit(X, 20, init=good.cluster_centers_, max_evaluations=2).cost_ <= good.cost_
+
+
+def test_too_many_clusters_are_refused_before_any_work():
+    with pytest.raises(ValueError, match="limit, 32,768"):
+        fit(B, 10**6)
 
 
 def test_history_dates_the_optimum_from_when_it_was_first_found():

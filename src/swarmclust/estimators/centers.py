@@ -30,7 +30,7 @@ from swarmclust.search.route import solve
 from swarmclust.search.settings import Settings, Solution
 
 METRICS = ("euclidean", "cosine")
-MOST_CLUSTERS = 100_000
+MOST_CLUSTERS = 32_768
 HISTORY = np.dtype(
     [
         ("iteration", "i8"),

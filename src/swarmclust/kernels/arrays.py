@@ -32,6 +32,6 @@ def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
 
 def frozen(array: Array) -> Array:
     """Return a read-only C-ordered view or copy: Numba compiles anew for every other kind."""
-    view = (np.asarray(array, order="C") if array.flags.aligned else np.array(array, order="C")).view()
+    view = np.array(array, order="C", copy=None if array.flags.aligned else True).view()
     view.flags.writeable = False
     return view

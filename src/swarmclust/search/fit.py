@@ -128,7 +128,8 @@ def _search(
         return ground.rough_centers, None
     run, winner = _breed(settings, allowance, ground, k)
     to_data = ground.landscape.to_data
-    run.history = [r._replace(x=in_order(to_data(r.x.reshape(k, -1)))) for r in run.history]
+    bred = run.history[1:] or run.history  # the first record is only the fallback
+    run.history = [r._replace(x=in_order(to_data(r.x.reshape(k, -1)))) for r in bred]
     return to_data(winner.reshape(k, -1)), run
 
 

@@ -20,6 +20,7 @@ SMALLEST_SPAN = 1e-140  # squared distances must not underflow in float64
 # moves a point by a thousandth of its distance to a centre, so the search turns to float64.
 _FLOAT32_RANGE = 3e8
 _FLOAT32_EXPONENT = 60  # a fuzzy weight can be as small as k ** -m
+_MOST_PAIRS = 2**30  # of rows and clusters: a solution's slack takes a quarter of a byte for each
 _PILOT_CENTERS = 32
 _PILOT_ROWS = 2048
 _CHILD_OVER_DRAW = 12  # a coreset is worth its pass if a child can afford a twelfth of the rows
@@ -107,7 +108,7 @@ def survey(
     if 0 < (limits[1] - limits[0]).max() < SMALLEST_SPAN:
         raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
     size = max(effort.sample_values // backend.n_features, effort.rows_per_cluster * max(k, 32))
-    size = int(min(size, max(affordable, 4 * k, _PILOT_ROWS)))
+    size = int(min(size, max(_MOST_PAIRS / k, 4 * k), max(affordable, 4 * k, _PILOT_ROWS)))
     if backend.n_rows <= (2 if size < affordable else 1.3) * size:
         return _survey_rows(backend, objective, k, *backend.gather(), limits, seed)
     if affordable * _CHILD_OVER_DRAW < backend.n_rows:  # no time to weigh every row
