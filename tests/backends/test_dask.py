@@ -103,8 +103,8 @@ def test_a_workers_death_does_not_change_the_result(big, client, tmp_path):
 
     X = da.from_array(big, (40_000, 8))
     expected = SwarmKMeans(7, **PARAMS).fit(X)
-    with client.as_current(), dask.config.set(scheduler=client):
+    with client.as_current(), dask.config.set(scheduler="dask.distributed"):
         model = SwarmKMeans(7, **PARAMS).fit(X.map_blocks(dies_once, meta=big[:0]))
-    client.wait_for_workers(2, timeout=60)  # closing a cluster in mid-restart can hang
+    client.wait_for_workers(2, timeout=60)
     assert (tmp_path / "died").exists()
     np.testing.assert_array_equal(model.cluster_centers_, expected.cluster_centers_)
