@@ -38,8 +38,10 @@ def _breed(settings: Settings, allowance: Allowance, ground: Survey, k: int) -> 
     effort = settings.effort.sized(k, work, rows / len(coarse))
     moves, population, caution = effort.moves, effort.population, caution_for(d)
     if objective.fuzziness:  # few, deep optima: more starts find more than crosses and moves do
-        moves, population = (moves + 1) // 2, max(2 * population - 2, population)
         effort = replace(effort, iterations=max(effort.iterations - 1, 0))
+        moves, population = (
+            ((moves + 1) // 2, 2 * population - 2) if effort.iterations else (moves, 1)
+        )
     if settings.has_budget:
         moves, population = max(moves, 1), max(population, 2)
     nursery = Nursery(

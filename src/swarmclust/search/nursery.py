@@ -135,14 +135,14 @@ class Nursery:
         return np.array([spread(*problem, seed)[0].ravel() for seed in rng.integers(2**63, size=n)])
 
     def _raise(
-        self, parents: tuple[Array, ...], seed: int, passes: int, out: Array
+        self, birth: int, parents: tuple[Array, ...], seed: int, passes: int, out: Array
     ) -> tuple[float, int]:
         code, points, stop = self.objective.code, self.landscape.points, self.workers.stop
         with self._workspace(seed, len(parents)) as space:
             space.scratch.passes[0], plan = passes, self.plan
             if parents:
                 start_from(space.child, np.concatenate(parents).reshape(-1, self.d))
-            elif self.objective.fuzziness and seed % 2:
+            elif self.objective.fuzziness and birth % 2:
                 # Draws by cost always find outliers, which the best fuzzy centres often ignore.
                 marks = points.weights.cumsum(dtype=np.float64)
                 draws = np.random.default_rng(seed).random(self.k) * marks[-1]
@@ -169,7 +169,7 @@ class Nursery:
         n = len(families)
         seeds, centers = rng.integers(2**63, size=n), np.zeros((n, self.k, self.d))
         results = self.workers.map(
-            lambda i: self._raise(families[i], seeds[i], allowance // n, centers[i]),
+            lambda i: self._raise(i, families[i], seeds[i], allowance // n, centers[i]),
             range(n),
             self._work * (4 + 2 * self.plan.moves),
             self.deadline,
