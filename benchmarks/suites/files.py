@@ -36,19 +36,20 @@ print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).
 
 
 def race(ours: list[object], peer: list[object], name: str) -> str:
-    """Return a table of a command beside a script that prints its cost, each a whole process."""
-    rows, env = [], os.environ | {"POLARS_MAX_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
+    """Tabulate a command beside a script that prints its cost: medians of three runs."""
+    runs, env = [], os.environ | {"POLARS_MAX_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
     subprocess.run(
         [sys.executable, "-m", "swarmclust", "fit", "demo:china", "-k", "2"],
         capture_output=True,
         check=True,
     )
-    for args in (["-m", "swarmclust", "fit", *ours, "--json"], ["-c", *peer]):
+    for args in (["-m", "swarmclust", "fit", *ours, "--json"], ["-c", *peer]) * 3:
         command = [sys.executable, "-c", _WATCH, *map(str, args)]
         printed, used = subprocess.check_output(
             command, env=env, stderr=subprocess.DEVNULL
         ).splitlines()
-        rows.append((*map(float, used.split()), json.loads(printed)["cost"]))
+        runs.append((*map(float, used.split()), json.loads(printed)["cost"]))
+    rows = np.median([runs[0::2], runs[1::2]], axis=1)
     return table(
         ["", "Seconds", "Times ours", "Peak MB", "SSE"],
         [
