@@ -52,7 +52,7 @@ class Effort:
         """
         tiny = min(max(1.0, self.small_work / pass_work), 25)
         longer = max(tiny, min(thinning / self.thin_enough, 25)) ** 0.25
-        heavy = max(1.0, pass_work / self.heavy_work / max(1.0, thinning / 4)) ** 0.7
+        heavy = max(1.0, pass_work / self.heavy_work) ** 0.7
         moves = self.moves * min(max(tiny, thinning / 3) * max(1.0, k / 32), 36) ** 0.5 / heavy
         iterations = max(round(self.iterations * longer / heavy), self.iterations > 1)
         breadth = (longer / tiny**0.25 / heavy**0.5) * self.population
