@@ -11,7 +11,7 @@ from swarmclust.backends.base import NO_WEIGHT, Backend, Block
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.exact import Targets, aim_at, assign
 from swarmclust.kernels.ordering import sorting_direction
-from swarmclust.kernels.sums import SIZE, Sums
+from swarmclust.kernels.sums import SIZE, SQUARES, Sums
 from swarmclust.objectives import SSE, Objective
 
 _STRIDE = 1.7
@@ -42,7 +42,7 @@ def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> E
 
     Fewer come back only if every row lies on one.
     """
-    reached = 0
+    reached, before = 0, math.inf
     while True:
         centers = in_order(objective.admit(centers))
         (sums,) = backend.sums(objective, [centers])
@@ -50,11 +50,12 @@ def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> E
             raise ValueError(NO_WEIGHT)
         kept, cost = centers[sums.totals[:, SIZE] > 0], objective.cost(sums)
         missing = k - len(kept)
-        if len(kept) == len(centers) and (missing == 0 or cost == 0 or len(kept) <= reached):
+        inertia = sums.totals[:, SQUARES].sum()
+        if inertia >= before and len(kept) <= reached:
+            missing = 0  # the rows left differ from their centres by rounding alone
+        if len(kept) == len(centers) and (missing == 0 or cost == 0):
             return Exact(centers, sums, cost)
-        if len(kept) <= reached:  # the rows left differ from their centres by rounding alone
-            missing = 0
-        reached = len(kept)
+        reached, before = max(reached, len(kept)), min(before, inertia)
         parts = backend.map(_farthest, aim_at(kept), 4 * missing, k=k)
         rows, costs = map(np.concatenate, zip(*parts, strict=True))
         rows = rows[np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]]
