@@ -12,7 +12,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmclust.io import limits, tables
+from swarmclust.io import limits
 from swarmclust.io.dataset import load_dataset
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.tables import read_table
@@ -187,7 +187,7 @@ def test_a_mere_format_in_the_far_corner_is_not():
 
 
 def test_a_parquet_file_of_too_many_cells_is_sent_to_a_folder(monkeypatch):
-    monkeypatch.setattr(tables, "MOST_PARQUET_CELLS", 5)
+    monkeypatch.setattr(limits, "MOST_CELLS", 5)
     pl.DataFrame(VALUES, orient="row").write_parquet(file := io.BytesIO())
     with pytest.raises(ValueError, match=r"3 rows by 2 columns.*folder"):
         read(file.getvalue())

@@ -11,7 +11,8 @@ from swarmclust.cli.tables import fit_rows, name_columns
 from swarmclust.io.atomic import whole_file, whole_folder
 from swarmclust.io.cells import find_columns
 from swarmclust.io.folders import Folder, Piece, dask_scheduler, load_folder
-from swarmclust.io.labelled import new_columns, write_parquet
+from swarmclust.io.labelled import new_columns
+from swarmclust.io.parquet import write_parquet
 from swarmclust.io.pipeline import TablePipeline
 from swarmclust.io.state import own_state
 from swarmclust.report.outcome import Outcome

@@ -1,5 +1,6 @@
 """Which columns are measurements, and why the others are not."""
 
+import functools
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -107,6 +108,7 @@ def _is_padded(column: pl.Series) -> bool:
     )
 
 
+@functools.cache
 def _words(name: str) -> str:
     name = re.sub(r"#\s*$", " no", name)
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).lower()))

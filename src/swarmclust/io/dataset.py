@@ -147,7 +147,8 @@ def load_dataset(
             f"None of the {counted(len(values), 'row')} of {table.source} is complete. {gaps[0]} "
             "Leave the emptiest columns out with --exclude."
         )
-    rows = values[complete] if gaps else values
+    del numbers  # as large as the values
+    rows = values.T.compress(complete, axis=1).T if gaps else values
     scaler = Scaler(scale, encoder.one_hot_positions()).fit(rows)
     X = scaler.transform(rows)
     return Dataset(table, encoder, scaler, values, complete, X, label, left_out, notes + gaps)

@@ -1,40 +1,26 @@
 """Reading CSV, TSV and other delimited text."""
 
+import codecs
 import csv
-import gzip
 import io
 import re
-import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import islice
-from typing import Any
 
 import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Table, unique_names
-from swarmclust.io.layout import HEAD_ROWS, find_layout, trim
-from swarmclust.io.limits import check_unpacked, most_unpacked
+from swarmclust.io.layout import HEAD_ROWS, Rows, find_layout, trim
+from swarmclust.io.limits import MOST_CELLS, check_shape
 from swarmclust.io.options import ReadOptions
 
 # In order of precedence: commas also turn up inside the fields of the other kinds.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LONGEST_CELL = 2**31 - 1
-
-
-def _unzip(source: str, packed: bytes) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(packed)) as file:
-            chunks, size = [], 0
-            while size <= most_unpacked(len(packed)) and (chunk := file.read(2**24)):
-                chunks.append(chunk)
-                size += len(chunk)
-    except (OSError, EOFError, zlib.error) as error:
-        raise ValueError(f"{source} is damaged ({error}). Get a fresh copy.") from None
-    check_unpacked(source, len(packed), size, "Unpack it first.")
-    return b"".join(chunks)
 
 
 def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
@@ -50,7 +36,7 @@ def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
         raise ValueError(
             f"{source}, line {line}: this is not {encoding or 'UTF-8'} text. {remedy}"
         ) from None
-    return text.removeprefix("\ufeff").encode()
+    return (text.encode() if encoding else raw).removeprefix(codecs.BOM_UTF8)
 
 
 def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[list[str]]:
@@ -59,11 +45,16 @@ def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[list
     return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def _find_separator(source: str, data: bytes) -> str:
+def _first_lines(data: bytes) -> bytes:
+    return b"".join(islice(io.BytesIO(data), HEAD_ROWS))
+
+
+def _find_separator(source: str, sample: bytes) -> str:
     """Return the separator that splits the first rows most evenly."""
-    sample = b"".join(islice(io.BytesIO(data), HEAD_ROWS))
+    if hint := re.match(rb"sep=([ -~\t])\r?\n", sample):
+        return hint[1].decode()
     shares = {}
-    for separator in _SEPARATORS:
+    for separator in (own for own in _SEPARATORS if own.encode() in sample):
         widths = [len(row) for row in _records(sample, separator) if "".join(row).strip()]
         common = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
         if common[0] > 1:
@@ -114,35 +105,36 @@ def _check_quotes(source: str, data: bytes, separator: str) -> None:
         ) from None
 
 
-def _read_body(source: str, data: bytes, separator: str, start: int, width: int) -> pl.DataFrame:
-    skipped: Any = _records(data, separator)
-    list(islice(skipped, start))
+def _read_body(
+    source: str, data: bytes, separator: str, head: Rows, start: int, width: int
+) -> pl.DataFrame:
+    """Read the rows from `start` on as text."""
+    check_shape(source, data.count(b"\n") if len(data) * width > MOST_CELLS else 1, width)
     # Polars takes a quote for the start of a field only if a separator comes right before it.
-    if separator != " " and (b'"' not in data or f'{separator} "'.encode() not in data):
-        lines = io.BytesIO(data)
-        offset = sum(len(line) for line in islice(lines, skipped.line_num))
-        names = separator.join(map(str, range(width))).encode()
-        body = b"".join([names, b"\n", memoryview(data)[offset:]])
-        try:
-            return pl.read_csv(body, separator=separator, infer_schema=False)
-        except pl.exceptions.PolarsError:
-            pass
+    if separator != " " and f'{separator} "'.encode() not in _first_lines(data):
+        body, above = data, start + sum("".join(row).count("\n") for row in head[:start])
+        # It also takes the width from the first row, so a shorter one gets a full one before it.
+        if short := any(len(row) != width for row in head[start : start + 1]):
+            body = data.split(b"\n", above)[-1]
+            body, above = f"0{separator * (width - 1)}\n".encode() + body, 0
+        schema = {str(place): pl.String for place in range(width)}
+        with suppress(pl.exceptions.PolarsError):
+            return pl.read_csv(
+                body, has_header=False, separator=separator, schema=schema, skip_lines=above
+            ).slice(int(short))
     return _read_slowly(source, data, separator, start, width)
 
 
 def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
-    """Return the table in the bytes of a text file, gzipped or not."""
-    if raw.startswith(b"\x1f\x8b"):
-        raw = _unzip(source, raw)
+    """Return the table in the bytes of a text file."""
     data = _as_utf8(source, raw, options.encoding)
     if data.count(b"\0", 0, 400) > min(len(data), 400) // 4:
         raise ValueError(f"{source} is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
-    if b"\r" in data and data.count(b"\r") > data.count(b"\r\n"):
+    if re.search(rb"\r(?!\n)", _first_lines(data)):
         data = re.sub(rb'("[^"]*")|\r(?!\n)', lambda found: found[1] or b"\n", data)
     separator = _SEPARATOR_NAMES.get(options.separator or "", options.separator)
     if separator is None:
-        hint = re.match(rb"sep=([ -~\t])\r?\n", data)
-        separator = hint[1].decode() if hint else _find_separator(source, data)
+        separator = _find_separator(source, _first_lines(data))
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"--separator must be one character, tab or space; got {separator!r}.")
     head = list(islice(_records(data, separator), HEAD_ROWS + (options.header_row or 0)))
@@ -159,7 +151,7 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
     if header[:1] == ["#"] and len(header) == usual + 1:
         header = header[1:]  # as NumPy's savetxt marks it
     width = max(usual, len(header), 1)
-    cells = _read_body(source, data, separator, layout.start, width)
+    cells = _read_body(source, data, separator, head, layout.start, width)
     header = header + [""] * (width - len(header))
     cells.columns = unique_names(header)
     rows = np.arange(cells.height) + layout.start + 1

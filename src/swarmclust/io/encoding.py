@@ -10,7 +10,8 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from swarmclust.io.cells import Array, Table, counted, find_columns, listed
 from swarmclust.io.limits import MOST_CATEGORIES
-from swarmclust.io.numbers import Numbers, read_numbers, tidy
+from swarmclust.io.numbers import Numbers, read_numbers
+from swarmclust.io.spellings import tidy
 
 _MOST_NOTES = 8
 
@@ -140,7 +141,7 @@ class Columns(TransformerMixin, BaseEstimator):
         if len(problems) > _MOST_NOTES:
             more = counted(len(problems) - _MOST_NOTES, "more column")
             problems[_MOST_NOTES:] = [f"The same goes for cells in {more}."]
-        return np.array(blocks).T, problems
+        return np.array(blocks, float).T, problems
 
 
 def _check_settled(table: Table, name: str, read: Numbers) -> None:

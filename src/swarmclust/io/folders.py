@@ -16,8 +16,8 @@ from swarmclust.io.cells import Array, Table
 from swarmclust.io.columns import Choice, Facts, choose_columns
 from swarmclust.io.encoding import Columns, as_categories, check_categories
 from swarmclust.io.numbers import read_numbers
+from swarmclust.io.parquet import footer, parquet_files, scanned
 from swarmclust.io.scaling import Moments, Scaler
-from swarmclust.io.tables import parquet_files
 
 Result = TypeVar("Result")
 
@@ -37,8 +37,8 @@ class Piece(NamedTuple):
 
     def read(self, names: Sequence[str] | None = None) -> Table:
         """Return the rows. A column in `names` that this file lacks is all gaps."""
-        with _intact(self.path):
-            rows = _scan(self.path).slice(self.start, self.length)
+        with scanned(self.path, self.path) as whole:
+            rows = whole.slice(self.start, self.length)
             if names is not None:
                 wanted = set(names)
                 rows = rows.select(
@@ -48,18 +48,6 @@ class Piece(NamedTuple):
         own = set(cells.columns)
         gaps = [pl.Series(n, [None] * self.length) for n in names or () if n not in own]
         return Table.of(str(self.path), pl.DataFrame([*cells, *gaps]), self.start + 1)
-
-
-def _scan(path: Path) -> pl.LazyFrame:
-    return pl.scan_parquet(path, glob=False, hive_partitioning=False)
-
-
-@contextmanager
-def _intact(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"{path} is damaged ({error}). Replace or remove it.") from None
 
 
 @contextmanager
@@ -104,11 +92,7 @@ class Folder:
         """Divide a folder, from its files' footers alone."""
         root, pieces, names = Path(source).resolve(), [], dict[str, None]()
         for path in parquet_files(root):
-            with _intact(path):
-                schema, height = (
-                    _scan(path).collect_schema(),
-                    _scan(path).select(pl.len()).collect().item(),
-                )
+            height, schema = footer(path, path)
             names |= dict.fromkeys(schema)
             step, name = max(_PIECE_CELLS // max(len(schema), 1), 1024), path.relative_to(root)
             for part, start in enumerate(range(0, height, step)):

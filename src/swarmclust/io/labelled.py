@@ -13,6 +13,7 @@ import polars as pl
 
 from swarmclust.io.atomic import whole_file
 from swarmclust.io.cells import Array, Table
+from swarmclust.io.parquet import write_parquet
 from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
 
 _FORMULA = r"^[=+\-@\t\r]"
@@ -130,14 +131,6 @@ def _typed_columns(table: Table) -> pl.DataFrame:
 def _as_numbers(text: pl.Series) -> pl.Series:
     whole = text.cast(pl.Int64, strict=False)
     return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64)
-
-
-def write_parquet(path: Path, rows: pl.DataFrame) -> None:
-    """Write a Parquet file, with any failure of the disk as an `OSError`."""
-    try:
-        rows.write_parquet(path)
-    except pl.exceptions.ComputeError as error:
-        raise OSError(str(error)) from None
 
 
 def write_labelled(path: Path, table: Table, added: pl.DataFrame) -> None:

@@ -7,13 +7,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Table, counted
-from swarmclust.io.numbers import MISSING, read_numbers
+from swarmclust.io.cells import Array, Table, counted
+from swarmclust.io.numbers import read_numbers
+from swarmclust.io.spellings import MISSING
 
 HEAD_ROWS = 80
 _HEAD_COLUMNS = 100
 _NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)])?")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|合计|总计|合計|итого)\s*:?")
+_BLANKS = ["", "```", "\x1a"]  # a pasted code fence, and the end of a DOS file
 _BLANK_LINE = re.compile(rb"\n[ \r]*\n[ \r]*\S")
 
 Rows = Sequence[Sequence[str]]
@@ -141,18 +143,24 @@ def _has_content(column: pl.Series) -> bool:
     )
 
 
+def _empty_rows(cells: pl.DataFrame) -> Array:
+    first = cells.to_series()
+    filled = (first > "!") & (first < "`") | (first >= "a") & (first < "~")  # quicker than a strip
+    empty = (~filled.fill_null(False)).arg_true()
+    for column in cells:
+        if not len(empty):
+            break
+        empty = empty.filter(column[empty].str.strip_chars().fill_null("").is_in(_BLANKS))
+    return empty.to_numpy()
+
+
 def trim(table: Table, text: bytes | None = None) -> Table:
     """Drop the empty rows, the nameless empty columns and a last row of totals from text cells.
 
     Where the rows of a `text` file hold only numbers, bare separators between them are a record
     with every value missing, and stay.
     """
-    empty = np.arange(table.cells.height)
-    for column in table.cells:
-        if not len(empty):
-            break
-        cells = column if len(empty) == len(column) else column[empty]
-        empty = empty[(cells.str.strip_chars().fill_null("").is_in(["", "```", "\x1a"])).to_numpy()]
+    empty = _empty_rows(table.cells)
     inner = empty < table.cells.height - len(empty) + np.arange(len(empty))
     if inner.any() and text is not None and not _BLANK_LINE.search(text):
         kinds = {

@@ -4,21 +4,31 @@ import zipfile
 
 MOST_PIXELS = 150_000_000
 MOST_SHEET_CELLS = 100_000_000
-MOST_PARQUET_CELLS = 2_000_000_000
+MOST_CELLS = 2_000_000_000
+MOST_COLUMNS = 200_000
 MOST_CATEGORIES = 500
 
 _ALWAYS_UNPACKED = 2**28
 _MOST_EXPANSION = 100
 
 
-def most_unpacked(packed: int) -> int:
-    """Return the bytes that `packed` compressed bytes may unpack to."""
-    return max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed)
+def check_shape(source: str, height: int, width: int) -> None:
+    """Refuse a table that is too large to hold in memory."""
+    if width > MOST_COLUMNS:
+        raise ValueError(
+            f"{source} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Save it with one row for each thing to cluster, and fewer columns."
+        )
+    if height * width > MOST_CELLS:
+        raise ValueError(
+            f"{source} has {height:,} rows by {width:,} columns, and the limit is {MOST_CELLS:,} "
+            "cells. Use a folder of Parquet files, which is read piece by piece."
+        )
 
 
 def check_unpacked(source: object, packed: int, unpacked: int, remedy: str) -> None:
     """Refuse a file that unpacks to far more than real data do."""
-    if unpacked > most_unpacked(packed):
+    if unpacked > max(_ALWAYS_UNPACKED, _MOST_EXPANSION * packed):
         raise ValueError(
             f"{source} unpacks to more than {_ALWAYS_UNPACKED >> 20} MiB and more than "
             f"{_MOST_EXPANSION} times its size, which is the limit. {remedy}"

@@ -25,13 +25,16 @@ class Moments(NamedTuple):
     @classmethod
     def of(cls, X: Array) -> "Moments":
         """Return the moments of one or more complete rows."""
-        low, high, mean = X.min(axis=0), X.max(axis=0), X.mean(axis=0)
-        span = np.where(high > low, high - low, 1.0)  # squares of raw units could overflow
-        squares = np.zeros(X.shape[1])
-        for block in np.array_split(X, 1 + X.size // _BLOCK_VALUES):
-            centred = (block - mean) / span
-            squares += np.einsum("ij,ij->j", centred, centred)
-        return cls(len(X), mean, span * np.sqrt(squares / len(X)), low, high)
+        parts, step = [], max(_BLOCK_VALUES // len(X), 1)
+        for start in range(0, X.shape[1], step):
+            columns = np.ascontiguousarray(X.T[start : start + step])
+            low, high, mean = columns.min(axis=1), columns.max(axis=1), columns.mean(axis=1)
+            span = np.where(high > low, high - low, 1.0)  # squares of raw units could overflow
+            centred = columns - mean[:, None]
+            centred /= span[:, None]
+            squares = np.einsum("ij,ij->i", centred, centred)
+            parts.append((mean, span * np.sqrt(squares / len(X)), low, high))
+        return cls(len(X), *map(np.concatenate, zip(*parts, strict=True)))
 
     def merge(self, other: "Moments") -> "Moments":
         """Return the moments of both sets of rows."""
@@ -80,7 +83,7 @@ class Scaler(OneToOneFeatureMixin, TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Array:
         """Return the scaled rows."""
         rows = np.asarray(X)
-        scaled, step = np.empty(rows.shape), max(_BLOCK_VALUES // rows.shape[1], 16)
+        scaled, step = np.empty(rows.shape), max(_BLOCK_VALUES // rows.shape[1], 64)
         for start in range(0, len(rows), step):  # columns turn into rows within the cache
             block = slice(start, start + step)
             scaled[block] = (rows[block] - self.offset_) / self.spread_

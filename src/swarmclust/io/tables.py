@@ -1,39 +1,22 @@
 """Reading a table from any source."""
 
 import io
-import re
 import sys
 from pathlib import Path
-from typing import BinaryIO
 
 import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Table
 from swarmclust.io.delimited import read_delimited
-from swarmclust.io.limits import MOST_PARQUET_CELLS
+from swarmclust.io.limits import check_shape
 from swarmclust.io.options import ReadOptions
+from swarmclust.io.packed import unpack
+from swarmclust.io.parquet import read_parquet, read_parquet_folder
 from swarmclust.io.workbooks import read_workbook
 
 DEMOS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
-
-
-def parquet_files(folder: Path) -> list[Path]:
-    """Return a folder's Parquet files at any depth, in the order of their numbered names."""
-
-    def order(path: Path) -> list[str]:
-        return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
-
-    files = [
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in (".parquet", ".parq", ".pq")
-        and path.is_file()
-        and not any(part.startswith((".", "_")) for part in path.relative_to(folder).parts)
-    ]
-    if not files:
-        raise ValueError(f"The folder {folder} holds no Parquet files. Name a file instead.")
-    return sorted(files, key=order)
+_BLOCK_VALUES = 2**15
 
 
 def _read_demo(source: str) -> Table:
@@ -50,23 +33,9 @@ def _read_demo(source: str) -> Table:
     return Table.of(source, cells.with_columns(label=bunch.target))
 
 
-def _read_parquet(source: str, file: BinaryIO) -> pl.DataFrame:
+def _read_array(source: str, raw: bytes) -> pl.DataFrame:
     try:
-        rows = pl.scan_parquet(file.read())
-        height, width = rows.select(pl.len()).collect().item(), len(rows.collect_schema())
-        if height * width > MOST_PARQUET_CELLS:
-            raise ValueError(
-                f"{source} has {height:,} rows by {width:,} columns, and the limit for one file is "
-                f"{MOST_PARQUET_CELLS:,} cells. Put it in a folder, which is read piece by piece."
-            )
-        return rows.collect()
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-        raise ValueError(f"{source} is damaged ({error}). Get a fresh copy.") from None
-
-
-def _read_array(source: str, file: BinaryIO) -> pl.DataFrame:
-    try:
-        array = np.load(file, allow_pickle=False)
+        array = np.load(io.BytesIO(raw), allow_pickle=False)
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"{source} is not a whole array of numbers ({error}).") from None
     if array.dtype.names and array.ndim == 1:
@@ -75,26 +44,29 @@ def _read_array(source: str, file: BinaryIO) -> pl.DataFrame:
         raise ValueError(
             f"{source} holds {array.dtype} of shape {array.shape}. Save numbers, rows by columns."
         )
-    dtype = array.dtype.newbyteorder("=") if array.dtype.kind in "iu" else np.float64
-    columns = array.reshape(len(array), -1).T.astype(dtype, order="C")
-    return pl.DataFrame({f"column_{place}": column for place, column in enumerate(columns, 1)})
+    rows, dtype = array.reshape(len(array), -1), array.dtype.newbyteorder("=")
+    check_shape(source, *rows.shape)
+    columns = np.empty(rows.shape[::-1], dtype if dtype.kind in "iu" or dtype == "f4" else float)
+    step = max(_BLOCK_VALUES // len(columns), 64)
+    for start in range(0, len(rows), step):  # rows turn into columns within the cache
+        columns[:, start : start + step] = rows[start : start + step].T
+    return pl.DataFrame([pl.Series(f"column_{j}", values) for j, values in enumerate(columns, 1)])
 
 
-def _read_file(source: str, file: BinaryIO, options: ReadOptions) -> Table:
+def _read_file(source: str, raw: bytes, options: ReadOptions) -> Table:
     """Read a file by what its first bytes say it is, so that pipes need no suffix."""
-    magic = file.read(6)
-    file.seek(0)
-    if magic.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
-        return read_workbook(source, file.read(), options)
+    raw = unpack(source, raw)
+    if raw.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
+        return read_workbook(source, raw, options)
     if options.sheet is not None:
         raise ValueError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
-    if magic.startswith(b"PAR1") and not magic[4:].isalnum():
-        return Table.of(source, _read_parquet(source, file))
-    if magic == b"\x93NUMPY":
-        return Table.of(source, _read_array(source, file))
-    if magic and (suffix := Path(source).suffix.lower()) in (".xlsx", ".parquet", ".npy"):
+    if raw.startswith(b"PAR1") and not raw[4:6].isalnum():
+        return Table.of(source, read_parquet(source, raw))
+    if raw.startswith(b"\x93NUMPY"):
+        return Table.of(source, _read_array(source, raw))
+    if raw and (suffix := Path(source).suffix.lower()) in (".xlsx", ".parquet", ".npy"):
         raise ValueError(f"{source} is damaged, or not a {suffix} file. Save it again.")
-    return read_delimited(source, file.read(), options)
+    return read_delimited(source, raw, options)
 
 
 def read_table(source: str | Path, options: ReadOptions | None = None) -> Table:
@@ -103,17 +75,11 @@ def read_table(source: str | Path, options: ReadOptions | None = None) -> Table:
     if source.startswith("demo:"):
         return _read_demo(source)
     if source == "-":
-        table = _read_file("standard input", io.BytesIO(sys.stdin.buffer.read()), options)
+        table = _read_file("standard input", sys.stdin.buffer.read(), options)
     elif path.is_dir():
-        parts = [
-            _read_parquet(str(file), io.BytesIO(file.read_bytes())) for file in parquet_files(path)
-        ]
-        table = Table.of(source, pl.concat(parts, how="diagonal_relaxed"))
+        table = Table.of(source, read_parquet_folder(path))
     elif path.exists():
-        with path.open("rb") as file:
-            table = _read_file(
-                source, file if file.seekable() else io.BytesIO(file.read()), options
-            )
+        table = _read_file(source, path.read_bytes(), options)
     else:
         raise ValueError(f"There is no file {source}. Check the path.")
     if table.cells.is_empty():

@@ -10,7 +10,7 @@ import polars as pl
 
 from swarmclust.io.cells import Array
 from swarmclust.io.encoding import as_categories
-from swarmclust.io.numbers import tidy
+from swarmclust.io.spellings import tidy
 from swarmclust.io.pipeline import TablePipeline
 from swarmclust.report.words import number
 
