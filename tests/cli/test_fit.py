@@ -123,6 +123,20 @@ def test_workbooks_and_parquet_keep_text_as_text_and_numbers_as_numbers(cli):
     assert list(map(list, pl.read_parquet("o.parquet").rows())) == expected
 
 
+def test_decimal_commas_become_the_numbers_that_were_clustered(cli):
+    Path("in.csv").write_text("id;x;y\n007;1,5;2.000\n008;1.234,5;950\n009;-0,25;4.100\n")
+    cli("fit", "in.csv", "-k", 1, "--out", "o.xlsx")
+    cli("fit", "in.csv", "-k", 1, "--out", "o.parquet")
+    expected = [["007", 1.5, 2000, 0], ["008", 1234.5, 950, 0], ["009", -0.25, 4100, 0]]
+    assert sheet("o.xlsx")[1:] == list(map(list, pl.read_parquet("o.parquet").rows())) == expected
+
+
+def test_a_number_in_doubt_is_written_as_its_text(cli):
+    Path("in.csv").write_text("x;y\n1;2.000\n5;950\n")
+    cli("fit", "in.csv", "-k", 1, "--columns", "x", "--out", "o.xlsx")
+    assert sheet("o.xlsx")[1] == [1, "2.000", 0]
+
+
 def test_a_workbooks_cells_come_back_as_they_were(cli):
     day = datetime.date(2024, 1, 31)
     rows = [

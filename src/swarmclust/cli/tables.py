@@ -9,7 +9,7 @@ import numpy as np
 from swarmclust.cli.console import notice
 from swarmclust.cli.files import STDOUT
 from swarmclust.io.cells import Array, Table, counted, find_columns, listed
-from swarmclust.io.columns import Facts, choose_columns
+from swarmclust.io.columns import choose_columns, column_facts
 from swarmclust.io.dataset import gap_notes, load_dataset, table_numbers
 from swarmclust.io.labelled import check_fits, new_columns, write_delimited, write_labelled
 from swarmclust.io.options import ReadOptions
@@ -84,8 +84,7 @@ def name_columns(model: TablePipeline, table: Table) -> None:
         return
     names, width = table.cells.columns, model[-1].n_features_in_
     if len(names) != width:
-        numbers = table_numbers(table, None)
-        facts = {column.name: Facts.of(column, numbers[column.name]) for column in table.cells}
+        facts = column_facts(table.cells, table_numbers(table, None))
         names = choose_columns(table.source, facts).used
     if len(names) != width:
         raise ValueError(

@@ -27,6 +27,7 @@ class Table:
         untyped: Whether the file had only text, so that a number in a cell is just its spelling.
         native: For a workbook, each row's cells with their own types.
         numeric: The columns known to hold nothing but numbers and gaps.
+        marks: The decimal mark of each column that was read as numbers, or None if it is in doubt.
     """
 
     source: str
@@ -38,6 +39,7 @@ class Table:
     untyped: bool = False
     native: list[list[Any]] | None = None
     numeric: set[str] = field(default_factory=set)
+    marks: dict[str, str | None] = field(default_factory=dict)
 
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Table":

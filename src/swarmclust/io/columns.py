@@ -92,6 +92,11 @@ class Facts(NamedTuple):
         return low <= self.low and self.high <= high
 
 
+def column_facts(cells: pl.DataFrame, numbers: Mapping[str, Numbers]) -> dict[str, Facts]:
+    """Return the facts of every column."""
+    return {column.name: Facts.of(column, numbers[column.name]) for column in cells}
+
+
 class Choice(NamedTuple):
     """The columns to cluster on, the column of known classes, and why the rest were left out."""
 

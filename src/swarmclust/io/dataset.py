@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Array, Table, counted, listed
-from swarmclust.io.columns import Facts, choose_columns
+from swarmclust.io.columns import choose_columns, column_facts
 from swarmclust.io.encoding import Columns, as_categories, check_categories
 from swarmclust.io.numbers import Numbers, read_numbers
 from swarmclust.io.options import ReadOptions
@@ -83,6 +83,7 @@ def table_numbers(
             words, doubtful = np.setdiff1d(read.words, typed), np.setdiff1d(read.doubtful, typed)
             numbers[name] = Numbers(values, words, doubtful, read.decimal)
     table.numeric = {name for name, read in numbers.items() if not len(read.words)}
+    table.marks = {n: None if len(r.doubtful) else r.decimal or "." for n, r in numbers.items()}
     return numbers
 
 
@@ -120,7 +121,7 @@ def load_dataset(
     """
     table = read_table(source, options)
     numbers = table_numbers(table, options.decimal if options else None)
-    facts = {column.name: Facts.of(column, numbers[column.name]) for column in table.cells}
+    facts = column_facts(table.cells, numbers)
     first = table.cells.columns[0]
     if not table.header[0].strip() and facts[first].distinct:  # row numbers from pandas or R
         facts[first] = facts[first]._replace(coded=True)

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Array, Table
-from swarmclust.io.columns import Choice, Facts, choose_columns
+from swarmclust.io.columns import Choice, Facts, choose_columns, column_facts
 from swarmclust.io.encoding import Columns, as_categories, check_categories
 from swarmclust.io.numbers import read_numbers
 from swarmclust.io.parquet import footer, parquet_files, scanned
@@ -22,6 +22,7 @@ from swarmclust.io.scaling import Moments, Scaler
 Result = TypeVar("Result")
 
 _PIECE_CELLS = 2**21
+_HELD_VALUES = 2**24  # rows that are no more are held, not read again for each pass of the fit
 _SAMPLE_CELLS = 2**22
 _SAMPLE_ROWS = 200_000
 _CONNECT_SECONDS = 10
@@ -123,8 +124,7 @@ class Folder:
 
 def _facts(piece: Piece, names: list[str]) -> dict[str, Facts]:
     cells = piece.read(names).cells
-    numbers = read_numbers(cells, likely=".")
-    return {name: Facts.of(cells[name], numbers[name]) for name in names}
+    return column_facts(cells, read_numbers(cells, likely="."))
 
 
 def _categories(piece: Piece, names: list[str]) -> dict[str, set[str]]:
@@ -144,8 +144,9 @@ def _survey(
     piece: Piece, encoder: Columns, share: float
 ) -> tuple[Moments | None, Array, list[str]]:
     rows, problems = _complete_rows(piece, encoder)
-    rng = np.random.default_rng([piece.start, piece.length])
-    sample = rows[np.sort(rng.choice(len(rows), math.ceil(share * len(rows)), replace=False))]
+    rng, sample = np.random.default_rng([piece.start, piece.length]), rows
+    if share < 1:
+        sample = rows[np.sort(rng.choice(len(rows), math.ceil(share * len(rows)), replace=False))]
     return Moments.of(rows) if len(rows) else None, sample, problems
 
 
@@ -153,8 +154,24 @@ def _scaled(piece: Piece, encoder: Columns, scaler: Scaler) -> Array:
     return scaler.transform(_complete_rows(piece, encoder)[0])
 
 
+def _lazy_rows(
+    pieces: Sequence[Piece], moments: Sequence[Moments | None], encoder: Columns, scaler: Scaler
+) -> Any:
+    import dask.array as da
+    from dask.delayed import delayed
+
+    read, steps = delayed(_scaled), [delayed(step, traverse=False) for step in (encoder, scaler)]
+    return da.concatenate(
+        [
+            da.from_delayed(read(piece, *steps), (own.rows, len(own.mean)), float)
+            for piece, own in zip(pieces, moments, strict=True)
+            if own is not None
+        ]
+    )
+
+
 class LazyDataset(NamedTuple):
-    """A folder, ready to cluster: `X` is a Dask array of its complete rows, scaled."""
+    """A folder, ready to cluster: `X` is its complete rows, scaled: a Dask array if many."""
 
     choice: Choice
     encoder: Columns
@@ -168,9 +185,6 @@ def load_folder(
     folder: Folder, label: str | None, scale: str, columns: Sequence[str], exclude: Sequence[str]
 ) -> LazyDataset:
     """Choose columns and scale them as `load_dataset` does, in two passes over the files."""
-    import dask.array as da
-    from dask.delayed import delayed
-
     parts = folder.map(_facts, folder.names)
     facts = {name: reduce(Facts.merge, (part[name] for part in parts)) for name in folder.names}
     choice = choose_columns(folder.source, facts, columns, exclude, label)
@@ -179,7 +193,8 @@ def load_folder(
     categories = {n: check_categories(n, list(set().union(*(f[n] for f in found)))) for n in texts}
     encoder = Columns(choice.used, categories)
     width = len(encoder.get_feature_names_out())
-    share = min(min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 1000)) / folder.n_rows, 1.0)
+    held = folder.n_rows * width <= _HELD_VALUES
+    share = 1 if held else min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 1000)) / folder.n_rows
     moments, samples, problems = zip(*folder.map(_survey, encoder, share), strict=True)
     if not any(moments):
         raise ValueError(
@@ -187,12 +202,9 @@ def load_folder(
         )
     sample, whole = np.concatenate(samples), reduce(Moments.merge, filter(None, moments))
     scaler = Scaler(scale, encoder.one_hot_positions()).fit(sample, moments=whole)
-    blocks = [
-        da.from_delayed(delayed(_scaled)(piece, encoder, scaler), (own.rows, width), float)
-        for piece, own in zip(folder.pieces, moments, strict=True)
-        if own is not None
-    ]
+    sample = scaler.transform(sample)
+    X = sample if held else _lazy_rows(folder.pieces, moments, encoder, scaler)
     notes = [problem for own in problems for problem in own][:8]
     return LazyDataset(
-        choice, encoder, scaler, da.concatenate(blocks), scaler.transform(sample), notes
+        choice, encoder, scaler, X, sample[:: 1 + len(sample) // _SAMPLE_ROWS], notes
     )

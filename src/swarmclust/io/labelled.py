@@ -3,8 +3,8 @@
 import csv
 import gzip
 import io
-import re
 from collections.abc import Container, Iterable, Iterator, Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
@@ -14,12 +14,14 @@ import polars as pl
 from swarmclust.io.atomic import whole_file
 from swarmclust.io.cells import Array, Table
 from swarmclust.io.parquet import write_parquet
+from swarmclust.io.spellings import stacks
 from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
 
 _FORMULA = r"^[=+\-@\t\r]"
 _HARMLESS = r"^[-+]+$|^[-+][ $€£¥]*[0-9.,][0-9.,'\s]*([eE][-+]?[0-9]+)?\s?[%$€£¥]?$"
 # A number whose spelling says no more than its value: no leading zero, and not too long to hold.
 _PLAIN_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?)([eE][-+]?[0-9]{1,2})?$"
+_COMMA_NUMBER = r"^-?(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}(\.[0-9]{3}){1,4})(,[0-9]+)?$"
 _BLOCK_CELLS = 2**19
 
 
@@ -95,42 +97,56 @@ def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator
         file.write(text.getbuffer())
 
 
-def _sheet_rows(table: Table) -> Iterator[Sequence[Any]]:
-    if table.native is not None:
-        yield from table.native
-    elif table.untyped:
-        is_number = re.compile(_PLAIN_NUMBER).fullmatch
-        for row in table.cells.iter_rows():
-            yield [float(cell) if cell and is_number(cell) else cell for cell in row]
-    else:
-        yield from table.cells.cast({pl.Decimal: pl.Float64}).iter_rows()
+def _plain_numbers(table: Table) -> Iterator[tuple[pl.Series, pl.Series]]:
+    """Yield each text column, and its plain numbers with decimal points. Other cells are null."""
+    for mark, group in groupby(table.cells, lambda column: table.marks.get(column.name, ".")):
+        for batch, text in stacks(list(group)):
+            fits = text.str.contains(_COMMA_NUMBER if mark == "," else _PLAIN_NUMBER)
+            plain = text.zip_with(fits & (mark is not None), text.clear(len(text)))
+            if mark == ",":
+                plain = plain.str.replace_many([".", ","], ["", "."])
+            for place, column in enumerate(batch):
+                yield column, plain.slice(place * len(column), len(column)).alias(column.name)
 
 
-def _typed_columns(table: Table) -> pl.DataFrame:
-    """Give each column of text cells the type of its values, where that loses nothing."""
+def _sheet_rows(table: Table) -> Iterable[Sequence[Any]]:
     if table.native is not None:
-        columns = []
-        for text, cells in zip(table.cells, zip(*table.native, strict=True), strict=True):
-            kinds = {type(cell) for cell in cells if cell != ""}
-            if kinds and kinds <= {int, float}:
-                text = _as_numbers(text)
-            elif len(kinds) == 1 and kinds != {str}:
-                text = pl.Series(text.name, [None if cell == "" else cell for cell in cells])
-            columns.append(text)
-        return pl.DataFrame(columns)
+        return table.native
     if not table.untyped:
-        return pl.DataFrame(list(map(pl.Series.alias, table.cells, table.header)))
-    stacked = pl.concat(table.cells.get_columns())
-    plain = stacked.str.contains(_PLAIN_NUMBER).fill_null(True).to_numpy()
-    numeric: Any = plain.reshape(table.cells.width, -1).all(axis=1)
-    return pl.DataFrame(
-        [_as_numbers(c) if n else c for c, n in zip(table.cells, numeric, strict=True)]
+        return table.cells.cast({pl.Decimal: pl.Float64}).iter_rows()
+    numbers = pl.DataFrame([plain.cast(pl.Float64) for _, plain in _plain_numbers(table)])
+    return (
+        [cell if number is None else number for cell, number in zip(*pair, strict=True)]
+        for pair in zip(table.cells.iter_rows(), numbers.iter_rows(), strict=True)
     )
 
 
+def _typed_columns(table: Table) -> list[pl.Series]:
+    """Give each column of text cells the type of its values, where that loses nothing."""
+    if table.untyped:
+        return [
+            _as_numbers(plain) if plain.null_count() == text.null_count() else text
+            for text, plain in _plain_numbers(table)
+        ]
+    if table.native is None:
+        return list(map(pl.Series.alias, table.cells, table.header))
+    columns = []
+    for text, cells in zip(table.cells, zip(*table.native, strict=True), strict=True):
+        kinds = {type(cell) for cell in cells if cell != ""}
+        if kinds and kinds <= {int, float}:
+            text = _as_numbers(text)
+        elif len(kinds) == 1 and kinds != {str}:
+            text = pl.Series(text.name, [None if cell == "" else cell for cell in cells])
+        columns.append(text)
+    return columns
+
+
 def _as_numbers(text: pl.Series) -> pl.Series:
-    whole = text.cast(pl.Int64, strict=False)
-    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64)
+    if "." not in (text[0] or ""):
+        whole = text.cast(pl.Int64, strict=False)
+        if whole.null_count() == text.null_count():
+            return whole
+    return text.cast(pl.Float64)
 
 
 def write_labelled(path: Path, table: Table, added: pl.DataFrame) -> None:
@@ -143,7 +159,7 @@ def write_labelled(path: Path, table: Table, added: pl.DataFrame) -> None:
             pairs = zip(_sheet_rows(table), added.iter_rows(), strict=True)
             write_workbook(draft, table.header + added.columns, ([*a, *b] for a, b in pairs))
         elif name.endswith(".parquet"):
-            write_parquet(draft, _typed_columns(table).hstack(added))
+            write_parquet(draft, pl.DataFrame([*_typed_columns(table), *added]))
         else:
             with draft.open("wb") as file:
                 separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","

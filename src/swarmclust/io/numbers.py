@@ -48,8 +48,12 @@ def _all_words(column: pl.Series) -> Numbers:
 
 def _shown_mark(column: pl.Series) -> str | None:
     """Return the decimal mark that the first cells leave in no doubt."""
-    found = (_FRACTION.fullmatch(cell or "") for cell in column.head(_FIRST_CELLS).to_list())
+    found = (_FRACTION.fullmatch(column[i] or "") for i in range(min(len(column), _FIRST_CELLS)))
     return next((fraction[1] for fraction in found if fraction), None)
+
+
+def _has_point(text: pl.Series) -> bool:
+    return bool(text.str.join("").str.contains(".", literal=True).item())  # one search for all
 
 
 def _without_symbol(column: pl.Series) -> pl.Series:
@@ -72,12 +76,14 @@ def _prose(columns: Sequence[pl.Series]) -> list[str]:
 
 def _cast(columns: Sequence[pl.Series], mark: str) -> Iterator[tuple[str, Array]]:
     """Yield the columns that hold only gaps and bare numbers with this decimal mark."""
-    for batch, text in stacks(columns):
-        if mark == ",":
-            if text.str.join("").str.contains(".", literal=True).item():
-                continue
-            text = text.str.replace(",", ".", literal=True)
-        cast, height = text.cast(pl.Float64, strict=False), len(batch[0])
+    batches, cells = list(stacks(columns)), pl.first()
+    if mark == ",":
+        batches = [(batch, text) for batch, text in batches if not _has_point(text)]
+        cells = cells.str.replace(",", ".", literal=True)
+    cells = cells.cast(pl.Float64, strict=False)
+    casts = pl.collect_all([text.to_frame().lazy().select(cells) for _, text in batches])
+    for batch, text in batches:
+        cast, height = casts.pop(0).to_series(), len(batch[0])
         spoilt = set()
         if cast.null_count() > text.null_count():
             unread = (cast.is_null() & text.is_not_null()).arg_true()
@@ -125,7 +131,7 @@ def _read_texts(
     if commas or (not points and (doubt or likely != ".")):
         # 1.234 casts like any number, yet may be a thousand and more.
         unsure = [columns[name] for name, read in numbers.items() if read.decimal is None]
-        more = read_spellings([c for c in unsure if "." in c.str.join("").item()])
+        more = read_spellings([c for c in unsure if _has_point(c)])
         readings |= more
         points |= any(read.votes() > 0 for read in more.values())
     usual = None if commas and points else "," if commas else "." if points else likely

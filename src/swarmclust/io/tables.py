@@ -2,6 +2,7 @@
 
 import io
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
@@ -33,9 +34,9 @@ def _read_demo(source: str) -> Table:
     return Table.of(source, cells.with_columns(label=bunch.target))
 
 
-def _read_array(source: str, raw: bytes) -> pl.DataFrame:
+def _read_array(source: str, file: Path | bytes) -> pl.DataFrame:
     try:
-        array = np.load(io.BytesIO(raw), allow_pickle=False)
+        array = np.load(file, "r") if isinstance(file, Path) else np.load(io.BytesIO(file))
     except (ValueError, EOFError, MemoryError) as error:
         raise ValueError(f"{source} is not a whole array of numbers ({error}).") from None
     if array.dtype.names and array.ndim == 1:
@@ -53,20 +54,32 @@ def _read_array(source: str, raw: bytes) -> pl.DataFrame:
     return pl.DataFrame([pl.Series(f"column_{j}", values) for j, values in enumerate(columns, 1)])
 
 
-def _read_file(source: str, raw: bytes, options: ReadOptions) -> Table:
+def _binary_reader(start: bytes) -> Callable[[str, Path | bytes], pl.DataFrame] | None:
+    if start.startswith(b"PAR1") and not start[4:6].isalnum():
+        return read_parquet
+    return _read_array if start.startswith(b"\x93NUMPY") else None
+
+
+def _read_bytes(source: str, raw: bytes, options: ReadOptions) -> Table:
     """Read a file by what its first bytes say it is, so that pipes need no suffix."""
     raw = unpack(source, raw)
     if raw.startswith((b"PK\3\4", b"\xd0\xcf\x11\xe0")):
         return read_workbook(source, raw, options)
     if options.sheet is not None:
         raise ValueError(f"{source} is not a workbook, so it has no sheets. Leave out --sheet.")
-    if raw.startswith(b"PAR1") and not raw[4:6].isalnum():
-        return Table.of(source, read_parquet(source, raw))
-    if raw.startswith(b"\x93NUMPY"):
-        return Table.of(source, _read_array(source, raw))
+    if reader := _binary_reader(raw):
+        return Table.of(source, reader(source, raw))
     if raw and (suffix := Path(source).suffix.lower()) in (".xlsx", ".parquet", ".npy"):
         raise ValueError(f"{source} is damaged, or not a {suffix} file. Save it again.")
     return read_delimited(source, raw, options)
+
+
+def _read_file(source: str, path: Path, options: ReadOptions) -> Table:
+    if path.is_file() and options.sheet is None:
+        with path.open("rb") as file:
+            if reader := _binary_reader(file.read(6)):  # these map the file, which saves a copy
+                return Table.of(source, reader(source, path))
+    return _read_bytes(source, path.read_bytes(), options)
 
 
 def read_table(source: str | Path, options: ReadOptions | None = None) -> Table:
@@ -75,11 +88,11 @@ def read_table(source: str | Path, options: ReadOptions | None = None) -> Table:
     if source.startswith("demo:"):
         return _read_demo(source)
     if source == "-":
-        table = _read_file("standard input", sys.stdin.buffer.read(), options)
+        table = _read_bytes("standard input", sys.stdin.buffer.read(), options)
     elif path.is_dir():
         table = Table.of(source, read_parquet_folder(path))
     elif path.exists():
-        table = _read_file(source, path.read_bytes(), options)
+        table = _read_file(source, path, options)
     else:
         raise ValueError(f"There is no file {source}. Check the path.")
     if table.cells.is_empty():

@@ -67,9 +67,17 @@ def _check_size(source: str, raw: bytes) -> None:
 
 
 def _text(cell: Any) -> str:
-    if type(cell) is float:
-        return str(int(cell)) if cell.is_integer() and abs(cell) < 1e16 else repr(cell)
-    return str(cell)
+    return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
+
+
+def _text_column(name: str, cells: Sequence[Any]) -> pl.Series:
+    """Spell a column as `_text` does, with null for empty cells. Polars spells floats sooner."""
+    floats = pl.Series(name, [cell if type(cell) is float else None for cell in cells], pl.Float64)
+    text = floats.cast(pl.String).str.strip_suffix(".0")
+    if not text.has_nulls():
+        return text
+    rest = [None if type(cell) is float else str(cell) or None for cell in cells]
+    return text.fill_null(pl.Series(rest, dtype=pl.String))
 
 
 def _choose_sheet(source: str, book: Any, wanted: str | None) -> tuple[list[list[Any]], list[str]]:
@@ -121,12 +129,7 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     header = [""] * len(head[0]) if layout.header is None else head[layout.header]
     native = native[layout.start :]
     columns = zip(*native, strict=True) if native else [()] * len(header)
-    cells = pl.DataFrame(
-        [
-            pl.Series(name, [_text(cell) or None for cell in column], pl.String)
-            for name, column in zip(unique_names(header), columns, strict=True)
-        ]
-    )
+    cells = pl.DataFrame(list(map(_text_column, unique_names(header), columns)))
     rows = np.arange(cells.height) + layout.start + 1
     table = trim(Table(source, cells, header, rows, notes + layout.notes(head), native=native))
     if layout.header is None:
