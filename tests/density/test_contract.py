@@ -95,6 +95,18 @@ def test_a_quadratic_method_refuses_many_rows(name):
         make(name).fit(np.zeros((60_000, 2)))
 
 
+def test_wbadpc_refuses_too_many_silhouettes():
+    with pytest.raises(ValueError, match="at most 2,500 clusters on 20,000 distinct rows"):
+        make("wbadpc", n_clusters=2501).fit(np.arange(20_000.0)[:, None])
+
+
+def test_dbscan_refuses_too_many_pairs():
+    rng = np.random.default_rng(0)
+    rows = np.vstack([rng.normal(0, 1e-6, (30_000, 2)), rng.normal(size=(10_000, 2))])
+    with pytest.raises(ValueError, match=r"about (8[5-9]|9[0-4])\d million pairs"):
+        make("dbscan").fit(rows)
+
+
 @pytest.mark.parametrize("name", PEAKS)
 def test_the_decision_graph_marks_the_centres(name):
     model = make(name, n_clusters=3).fit(X)

@@ -11,10 +11,13 @@ from sklearn.preprocessing import minmax_scale
 
 from swarmclust import method
 from swarmclust.backends.workers import Workers
+from swarmclust.density import cells
 from swarmclust.density.decision import classic_density
 from swarmclust.density.pairs import Silhouettes, distance_quantiles
 from swarmclust.density.points import collect
+from swarmclust.density.projections import _principal_axes
 from swarmclust.density.tuning import density_curves
+from swarmclust.kernels.density.cuts import find_cuts
 
 WORKERS = Workers(1)
 
@@ -61,6 +64,69 @@ def test_neighbours_match_brute_force(X, k):
     expected = np.sort(squares)[:, : k + 1]
     np.testing.assert_allclose(near.squares * points.tree.unit, expected, rtol=1e-6)
     np.testing.assert_allclose(np.take_along_axis(squares, near.indices, 1), expected, rtol=1e-6)
+
+
+@given(matrices())
+def test_a_lone_query_finds_its_nearest_row(X):
+    tree, queries = collect(X, WORKERS).tree, X[:5] + 0.3
+    found = [tree.locate(query[None], WORKERS)[0] for query in queries]
+    np.testing.assert_array_equal(found, tree.locate(queries, WORKERS))
+    np.testing.assert_allclose(
+        tree.distances(queries, found), cdist(queries, X).min(axis=1), rtol=1e-6
+    )
+
+
+@pytest.fixture
+def cells_at_once(monkeypatch):
+    monkeypatch.setattr(cells, "_is_slow", lambda *_: True)
+
+
+@pytest.mark.usefixtures("cells_at_once")
+@pytest.mark.parametrize("k", [1, 17, 1500])  # the last is more than the searched cells hold
+def test_cells_give_true_distances_and_most_neighbours(k, monkeypatch):
+    monkeypatch.setattr(cells, "_CELL", 64)
+    tree = collect(np.random.default_rng(0).normal(size=(3001, 5)), WORKERS).tree
+    queries = tree.rows if k > 1 else tree.rows[::3] + 0.1
+    near, squares = cells.neighbors(tree, queries, k, WORKERS), cdist(queries, tree.rows) ** 2
+    found = np.take_along_axis(squares, near.indices, 1)
+    np.testing.assert_allclose(near.squares * tree.unit, found, rtol=1e-6)
+    assert (np.diff(near.squares) >= 0).all()
+    assert (np.diff(np.sort(near.indices)) > 0).all()
+    assert (found <= np.sort(squares)[:, k - 1 : k]).mean() > 0.97
+    with Workers(2) as workers:
+        np.testing.assert_array_equal(cells.neighbors(tree, queries, k, workers)[0], near[0])
+
+
+@pytest.mark.parametrize(("columns", "is_slow"), [(2, False), (40, True)])
+def test_cells_are_used_only_where_the_tree_is_slow(columns, is_slow):
+    tree = collect(np.random.default_rng(0).random((13_000, columns)), WORKERS).tree
+    assert cells._is_slow(tree, tree.rows, 17, WORKERS) == is_slow
+
+
+@pytest.mark.parametrize("shape", [(50, 7), (30, 400), (20, 20)])
+@pytest.mark.parametrize("rank", [1, 5])
+def test_principal_axes_match_the_svd(shape, rank):
+    rng = np.random.default_rng(0)
+    offsets = rng.normal(size=(shape[0], rank)) @ rng.normal(size=(rank, shape[1]))
+    spreads, axes = _principal_axes(offsets, 3)
+    expected = np.linalg.svd(offsets)[1][:3]
+    np.testing.assert_allclose(spreads, expected, atol=1e-6 * expected[0])
+    np.testing.assert_allclose(
+        np.linalg.norm(offsets @ axes.T, axis=0), expected, atol=1e-6 * expected[0]
+    )
+
+
+def test_the_best_cut_parts_two_pairs():
+    positions = np.array([[7.0, -1, 1, -7]]) / 5  # the sides' means, 0.8 from 0, explain 0.64
+    cuts, gains = np.empty((2, 1))
+    find_cuts(positions, positions.argsort(), np.full(4, 0.25), 2, cuts, gains)
+    assert (cuts[0], gains[0]) == pytest.approx((0, -np.log(0.36) / 2 - np.log(2)))
+
+
+def test_quantiles_of_millions_of_distances():
+    X = np.random.default_rng(0).normal(size=(2100, 30))
+    expected = np.quantile(pdist(X), [0.005, 0.2])
+    np.testing.assert_allclose(distance_quantiles(X, [0.005, 0.2], zeros=False), expected)
 
 
 @given(matrices(), st.floats(0.05, 5))

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sklearn.datasets import make_blobs, make_circles, make_moons
 from sklearn.metrics import adjusted_rand_score as agreement
 
-from swarmclust import DensityPeaks
+from swarmclust import DensityPeaks, load, save
 from swarmclust.estimators import neighbors
 
 B = np.array([0.0, 1, 2, 10, 11, 12])[:, None]
@@ -110,6 +110,57 @@ def test_order_shift_and_scale_change_nothing(kind, shift, power, k):
     order = np.random.default_rng(0).permutation(len(X))
     moved = DensityPeaks(k).fit_predict((X[order] + shift) * 10**power)
     np.testing.assert_array_equal(moved, DensityPeaks(k).fit_predict(X)[order])
+
+
+@st.composite
+def tables(draw):
+    rng = np.random.default_rng(draw(st.integers(0, 999)))
+    n, d = draw(st.integers(1, 1500)), draw(st.sampled_from([1, 2, 3, 6, 20]))
+    X = rng.standard_t(3, (n, d)) + rng.normal(0, 5, (4, d))[rng.integers(4, size=n)]
+    return X.round() if draw(st.booleans()) else X
+
+
+PARAMETERS = st.sampled_from([{}, {"n_clusters": 1}, {"cutoff": 1.5}])
+FITTED = ("labels_", "density_", "delta_", "halo_", "center_indices_")
+
+
+@given(tables(), PARAMETERS)
+def test_threads_change_nothing(X, params):
+    one, three = (DensityPeaks(n_threads=n, **params).fit(X) for n in (1, 3))
+    for name in FITTED:
+        np.testing.assert_array_equal(getattr(one, name), getattr(three, name))
+
+
+@given(tables(), PARAMETERS)
+def test_the_order_of_any_table_changes_nothing(X, params):
+    forward, backward = (DensityPeaks(**params).fit(rows) for rows in (X, X[::-1]))
+    np.testing.assert_array_equal(forward.labels_, backward.labels_[::-1])
+    np.testing.assert_array_equal(forward.density_, backward.density_[::-1])
+
+
+@given(X=tables(), params=PARAMETERS)
+def test_a_loaded_model_predicts_alike(X, params, tmp_path_factory):
+    model, path = DensityPeaks(**params).fit(X), tmp_path_factory.mktemp("peaks") / "model.npz"
+    save(model, path)
+    np.testing.assert_array_equal(load(path).predict(X), model.labels_)
+    np.testing.assert_array_equal(load(path).predict(X + 0.7), model.predict(X + 0.7))
+
+
+def test_hundreds_of_clusters_in_many_columns():
+    X, y = make_blobs(20_000, 32, centers=1000, center_box=(-2.6, 2.6), random_state=0)
+    assert agreement(y, DensityPeaks().fit_predict(X)) > 0.8
+
+
+def test_wide_rows_through_cells_keep_the_invariants():
+    X, y = make_blobs(14_000, 30, centers=3, center_box=(-1.5, 1.5), random_state=0)
+    labels = DensityPeaks(n_threads=1).fit_predict(X)
+    assert agreement(y, labels) > 0.95
+    moved = DensityPeaks(n_threads=2).fit_predict((X[::-1] + 100) * 1e-7)
+    np.testing.assert_array_equal(moved[::-1], labels)
+
+
+def test_wide_noise_is_one_cluster():
+    assert DensityPeaks().fit(np.random.default_rng(0).random((14_000, 30))).n_clusters_ == 1
 
 
 @given(st.integers(1, 40), st.integers(1, 5), st.integers(1, 40), st.integers(0, 999))

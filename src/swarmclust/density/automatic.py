@@ -8,11 +8,12 @@ import numpy as np
 
 from swarmclust.backends.workers import Workers
 from swarmclust.density import counts, filaments, gaps, handful, projections
+from swarmclust.density.borders import cut_cost
 from swarmclust.density.decision import Clusters, nearest_denser
-from swarmclust.density.labels import cut_cost, members
+from swarmclust.density.labels import members
 from swarmclust.density.points import Points
 from swarmclust.density.scales import EDGES, Level, Scale, find_scales, ground_level
-from swarmclust.density.voting import elect, straightened
+from swarmclust.density.voting import crowd, elect, straightened
 from swarmclust.kernels.arrays import Array
 
 _HALO = 15.0  # in two dimensions, a halo is this many times sparser than its cluster's core
@@ -34,6 +35,7 @@ def _free_labels(
     if n < handful.FEWEST_FOR_DENSITY:
         return handful.handful_labels(points), min(2, n - 1)
     elected, scale = elect(ground, scales, None, workers)
+    elected, scale = crowd(ground, scales, elected.max() + 1) or (elected, scale)
     labels = filaments.rejoin(ground, gaps.separate(ground, elected))
     labels = straightened(ground, labels, workers)
     labels = projections.settle(ground, projections.bisect(ground, labels))

@@ -1,10 +1,14 @@
 """Bring clusters to a number that the user gave."""
 
+import bisect
+from operator import itemgetter
+
 import numpy as np
 from scipy.spatial.distance import cdist
 
+from swarmclust.density.borders import contacts, pair_numbers
 from swarmclust.density.decision import follow
-from swarmclust.density.labels import contacts, members, pair_numbers, renumbered
+from swarmclust.density.labels import means_of, members, renumbered
 from swarmclust.density.projections import best_split
 from swarmclust.density.scales import EDGES, Level
 from swarmclust.kernels.arrays import Array
@@ -12,8 +16,7 @@ from swarmclust.kernels.arrays import Array
 
 def _separations(level: Level, labels: Array) -> Array:
     """Return the gap between each two clusters, shrunk by the edges that cross it."""
-    tree = level.tree
-    means = np.array([tree.rows[part].mean(axis=0) for part in members(labels)])
+    tree, means = level.tree, means_of(level.tree.rows, labels)
     gaps, ends = cdist(means, means), contacts(level, labels)
     crossing = np.sort(pair_numbers(labels, level.borders(labels, min(EDGES, len(labels) - 1))))
     pairs, (a, b) = pair_numbers(labels, ends), labels[ends.T]
@@ -39,14 +42,14 @@ def merged(level: Level, labels: Array, count: int) -> Array:
 
 def halved(level: Level, labels: Array, count: int) -> Array:
     """Make the best flat cuts through solid clusters, up to `count` clusters."""
-    fresh, labels, options = members(labels), labels.copy(), []
+    fresh, labels = members(labels), labels.copy()
+    options: list[tuple[float, list[Array]]] = []
     for number in range(len(fresh), count):
         for part in fresh:
             if split := best_split(level, part, forced=True):
-                options.append((split[0] / len(part), split[1]))
+                bisect.insort(options, (split[0] / len(part), split[1]), key=itemgetter(0))
         if not options:
             break
-        options.sort(key=lambda option: option[0])
         _, fresh = options.pop()
         labels[fresh[0]] = number
     return labels

@@ -12,8 +12,8 @@ from swarmclust.backends.workers import Workers
 from swarmclust.density.points import Points, inverted
 from swarmclust.density.tree import Neighbors, Tree
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.density.neighbors import EXP_RANGE, pick_denser
-from swarmclust.kernels.density.peaks import flood
+from swarmclust.kernels.density.peaks import flood, pick_denser
+from swarmclust.kernels.density.sums import EXP_RANGE
 
 KERNELS = ("gaussian", "count")
 LISTED = 12  # neighbours kept for each point; the few with none denser among them search the tree

@@ -5,15 +5,18 @@ far deeper before they mean anything, and they get a test of their own.
 """
 
 import math
+from collections import Counter
 
 import numpy as np
 
-from swarmclust.density.labels import contacts, members, renumbered
+from swarmclust.density.borders import contacts
+from swarmclust.density.labels import members, renumbered
 from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
 
 _WINDOWS = 2 ** np.arange(3, 30)
 _FIRST_LOOK = 512
+_CONTACTS = 3
 _THIN = 0.55  # the most that a curve's deviation across is of that along
 _VERY_THIN = 0.35
 _STRAIGHT = 0.2  # below this ratio, a longer window is better than a thinner one
@@ -94,9 +97,20 @@ def _is_chance(level: Level, ends: Array, sides: list[Array], most: int = _FIRST
     return not is_wider or _is_chance(level, ends, sides, 8 * most)
 
 
+def _closest_contacts(level: Level, labels: Array) -> list[Array]:
+    """Return the contacts that are among the closest of either cluster, as a curve's ends are."""
+    seen, kept = Counter[int](), []
+    for ends in contacts(level, labels):
+        a, b = labels[ends].tolist()
+        if min(seen[a], seen[b]) < _CONTACTS:
+            kept.append(ends)
+        seen.update((a, b))
+    return kept
+
+
 def rejoin(level: Level, labels: Array) -> Array:
     """Merge the clusters that continue each other along a curve, the closest first."""
-    groups, pairs = members(labels), contacts(level, labels)
+    groups, pairs = members(labels), _closest_contacts(level, labels)
     names = np.arange(len(groups))
     tested: set[frozenset[tuple[int, int]]] = set()
     before = -1

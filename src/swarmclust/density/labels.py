@@ -1,8 +1,10 @@
 """Small operations on a label for each point."""
 
-import numpy as np
+import itertools
 
-from swarmclust.density.scales import EDGES, Level
+import numpy as np
+from scipy import sparse
+
 from swarmclust.kernels.arrays import Array
 
 
@@ -11,31 +13,21 @@ def renumbered(labels: Array) -> Array:
     return ((np.bincount(labels) > 0).cumsum(dtype=np.int32) - 1)[labels]
 
 
+def sorted_runs(labels: Array, count: int = 0) -> tuple[Array, Array]:
+    """Return the order that sorts `labels`, and the bounds of each label's run in it."""
+    sizes = np.bincount(labels, minlength=count)
+    short = labels.astype(np.min_scalar_type(len(sizes)))  # short integers sort in linear time
+    return short.argsort(kind="stable"), np.append(0, sizes.cumsum())
+
+
 def members(labels: Array) -> list[Array]:
     """Return the points of each label."""
-    sizes = np.bincount(labels)
-    short = labels.astype(np.min_scalar_type(len(sizes)))  # short integers sort in linear time
-    return np.split(short.argsort(kind="stable"), sizes.cumsum()[:-1])
+    order, bounds = sorted_runs(labels)
+    return [order[start:stop] for start, stop in itertools.pairwise(bounds.tolist())]
 
 
-def pair_numbers(labels: Array, ends: Array) -> Array:
-    """Return a number for the two labels at each edge's `ends`, the same in either order."""
-    a, b = labels[ends.T].astype(np.int64)
-    return np.minimum(a, b) * len(labels) + np.maximum(a, b)
-
-
-def contacts(level: Level, labels: Array) -> Array:
-    """Return the closest two points of each two clusters that are neighbours, closest first."""
-    points, ranks = np.nonzero(labels[level.indices] != labels[:, None])
-    ends = np.column_stack([points, level.indices[points, ranks]])
-    ends = ends[level.squares[points, ranks].argsort(kind="stable")]
-    return ends[np.sort(np.unique(pair_numbers(labels, ends), return_index=True)[1])]
-
-
-def cut_cost(level: Level, labels: Array) -> float:
-    """Return how badly `labels` part near neighbours. Cutting off few points is no bargain."""
-    sizes = np.bincount(labels)
-    cuts = np.ones(len(sizes))
-    for g, weight in (EDGES // 2, 1.0), (EDGES, 0.1):
-        cuts += weight * np.bincount(labels[level.borders(labels, g)].ravel(), None, len(sizes))
-    return float((cuts / np.sqrt(sizes)).sum())
+def means_of(rows: Array, labels: Array, weights: Array | None = None) -> Array:
+    """Return the mean of each label's rows, leaving out labels that have none."""
+    labels, weights = renumbered(labels), np.ones(len(rows)) if weights is None else weights
+    shares = weights / np.bincount(labels, weights)[labels]
+    return sparse.csc_array((shares, labels, np.arange(len(rows) + 1))) @ rows

@@ -10,7 +10,7 @@ from swarmclust.density.points import Points
 from swarmclust.kernels.arrays import Array
 
 _BLOCK_PAIRS = 2**18
-_BIN_SHIFT = 47  # a positive float's top bits sort as it does: 32 bins to each power of two
+_MOST_FOR_COARSE_BINS = 2000  # rows
 
 
 def _block_rows(X: Array) -> int:
@@ -30,22 +30,27 @@ def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Arr
 
     One pass finds the bins that hold them, and a second sorts those bins alone.
     """
-    counts = np.zeros(1 << 63 - _BIN_SHIFT, np.int64)
+    # A positive float's top bits sort as it does. They give 32 or 2,048 bins to each power of two;
+    # in many columns, most distances lie within a few percent of each other.
+    shift = 47 if len(X) <= _MOST_FOR_COARSE_BINS else 41
+    counts = np.zeros(1 << 63 - shift, np.int64)
     for distances in _all_distances(X):
-        counts += np.bincount(distances.view(np.int64) >> _BIN_SHIFT, minlength=len(counts))
+        np.add.at(counts, distances.view(np.int64) >> shift, 1)
     counts[0] *= zeros
     if not counts.any():
         return np.zeros(len(shares))
     positions = np.multiply(shares, counts.sum() - 1)
     ranks = np.array([np.floor(positions), np.ceil(positions)])
-    bins = counts.cumsum().searchsorted(ranks, side="right")
-    wanted = np.isin(np.arange(len(counts)), bins)
+    used = np.flatnonzero(counts)
+    places = counts[used].cumsum().searchsorted(ranks, side="right")
+    wanted = np.zeros(len(counts), bool)
+    wanted[used[places]] = True
     tallies = [
-        np.unique(distances[wanted[distances.view(np.int64) >> _BIN_SHIFT]], return_counts=True)
+        np.unique(distances[wanted[distances.view(np.int64) >> shift]], return_counts=True)
         for distances in _all_distances(X)
     ]
     values, repeats = map(np.concatenate, zip(*tallies, strict=True))
-    order, skipped = values.argsort(), (counts * ~wanted).cumsum()[bins]
+    order, skipped = values.argsort(), (counts[used] * ~wanted[used]).cumsum()[places]
     low, high = values[order[repeats[order].cumsum().searchsorted(ranks - skipped, side="right")]]
     return low + (high - low) * (positions - ranks[0])
 

@@ -10,12 +10,13 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
-from scipy.special import entr, softmax
+from scipy.special import softmax
 from sklearn.utils.extmath import randomized_svd
 
 from swarmclust.density.labels import members, renumbered
-from swarmclust.density.scales import EDGES, Level, dimension
+from swarmclust.density.scales import EDGES, Level, dimension, median
 from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.density.cuts import find_cuts
 
 _SOLID = 2.5  # below this dimension a cluster is a curve or a surface, and neighbours suffice
 _AXES = (2, 4, 8, 16)
@@ -27,6 +28,20 @@ _RIDGE = 0.02
 _ROUNDS = 6
 _DIP = 0.8  # the most that a valley's density is of the lower peak's
 _MOST_SETTLED = 2e5  # points times clusters
+
+
+def _principal_axes(offsets: Array, count: int) -> tuple[Array, Array]:
+    """Return up to `count` leading singular values, and their right vectors."""
+    n, d = offsets.shape
+    if min(n, d) > 4 * _AXES[-1]:
+        _, spreads, axes = randomized_svd(offsets, _AXES[-1], n_iter=3, random_state=0)
+        return spreads[:count], axes[:count]
+    # The smaller Gram matrix is many times quicker than an SVD, and weak axes need no precision.
+    squares, vectors = np.linalg.eigh(offsets.T @ offsets if d <= n else offsets @ offsets.T)
+    spreads, axes = np.sqrt(squares[::-1][:count].clip(0)), vectors.T[::-1][:count]
+    if d > n:
+        axes = axes @ offsets / np.maximum(spreads, 1e-6 * spreads[0] or 1.0)[:, None]
+    return spreads, axes
 
 
 class Frame(NamedTuple):
@@ -47,41 +62,21 @@ class Frame(NamedTuple):
         origin, (n, d) = shares @ rows, rows.shape
         offsets = (rows - origin) * np.sqrt(shares)[:, None]
         columns = np.einsum("ij,ij->j", offsets, offsets)
-        if min(n, d) > 4 * _AXES[-1]:
-            _, spreads, axes = randomized_svd(offsets, _AXES[-1], n_iter=3, random_state=0)
-        else:
-            _, spreads, axes = np.linalg.svd(offsets, full_matrices=False)
-        count = min(_AXES[-1], max(n // _ROWS_PER_AXIS, 2))
+        spreads, axes = _principal_axes(offsets, min(_AXES[-1], max(n // _ROWS_PER_AXIS, 2)))
         steps = np.diff(np.sort(rows, axis=0), axis=0)
         rounding = np.minimum(steps.min(axis=0, where=steps > 0, initial=np.inf) ** 2 / 12, columns)
-        axes, unit = axes[:count], spreads[0] or 1.0
+        unit = spreads[0] or 1.0
         floor = axes**2 @ rounding + _RIDGE * columns.sum() / min(n, d)
-        return cls(origin, axes / unit, (spreads[:count] / unit) ** 2, floor / unit**2 + 1e-12)
+        return cls(origin, axes / unit, (spreads / unit) ** 2, floor / unit**2 + 1e-12)
 
     def place(self, rows: Array) -> Array:
         """Return the coordinates of `rows`."""
         return (rows - self.origin) @ self.axes.T
 
 
-def _best_cuts(positions: Array, shares: Array, least: int) -> tuple[Array, Array]:
-    """Return the cut that explains most of each row of `positions`, and what it gains.
-
-    The gain is in log likelihood a point, of two Gaussians with hard labels over one. For a uniform
-    density it is 0, for a Gaussian -0.19, and it is positive for two that are well apart.
-    """
-    order = positions.argsort(axis=1)
-    ordered, shares = np.take_along_axis(positions, order, 1), shares[order]
-    below, sums = (a.cumsum(axis=1)[:, least - 1 : -least] for a in (shares, shares * ordered))
-    between = sums**2 / (below * (1 - below))
-    rows, best = np.arange(len(order)), between.argmax(axis=1)
-    below, within = below[rows, best], (1 - between[rows, best]).clip(1e-12)
-    cuts = (ordered[rows, best + least - 1] + ordered[rows, best + least]) / 2
-    return cuts, -np.log(within) / 2 - entr(below) - entr(1 - below)
-
-
 def _has_valley(positions: Array, side: Array, shares: Array) -> bool:
     """Whether the density dips between the two sides. A long tail gains too, but has no dip."""
-    low, high = np.median(positions[~side]), np.median(positions[side])
+    low, high = median(positions[~side]), median(positions[side])
     gaps = (positions - np.linspace(low, high, 17)[:, None]) / ((high - low) / 8)
     density = np.exp(-(gaps**2) / 2) @ shares
     left, right = np.maximum.accumulate(density), np.maximum.accumulate(density[::-1])[::-1]
@@ -103,18 +98,20 @@ def best_split(
     n, shares = len(sample), level.weights[sample] / level.weights[sample].sum()
     if n <= 2 * _FEWEST or not _is_solid(level, part):
         return None
-    frame, least = Frame.of(level.tree.rows[sample], shares), max(_FEWEST, int(n * _LEAST_SHARE))
+    rows = level.tree.rows[sample]
+    frame, least = Frame.of(rows, shares), max(_FEWEST, int(n * _LEAST_SHARE))
     spreads = np.sqrt(frame.variances + frame.floor)
-    whitened, bar, best = frame.place(level.tree.rows[sample]) / spreads, -math.inf, None
+    whitened, bar, best = frame.place(rows) / spreads, -math.inf, None
     for q in sorted({min(q, len(spreads)) for q in _AXES}):
         white = whitened[:, :q]
         outer = (white**2).sum(axis=1).argsort()[np.linspace(n // 2, n - 3, 8).astype(int)]
         sides = np.vstack([np.eye(q)[:4], white[outer]]) @ white.T > 0
+        cuts, gains = np.empty((2, len(sides)))
         for _ in range(min(q, _ROUNDS)):  # Fisher's direction for the sides, then its best cut
             directions = (sides * shares) @ white
             directions /= np.linalg.norm(directions, axis=1, keepdims=True).clip(1e-300)
             positions = directions @ white.T
-            cuts, gains = _best_cuts(positions, shares, least)
+            find_cuts(positions, positions.argsort(), shares, least, cuts, gains)
             sides = positions > cuts[:, None]
         minor = np.minimum(sides.sum(axis=1), n - sides.sum(axis=1))
         scores = n * gains - ((q + 1) * math.log(n) + np.sqrt(minor)) / 2  # BIC, and noise
@@ -136,7 +133,7 @@ def _is_hollow(level: Level, part: Array) -> bool:
     rows = level.tree.rows[part] - level.tree.rows[sample].mean(axis=0)
     squares, k = np.einsum("ij,ij->i", rows, rows), min(5, len(part))
     reach = np.partition(squares, k - 1)[k - 1] / level.tree.unit
-    return bool(reach > 2 * np.median(level.squares[sample, 5]))
+    return bool(reach > 2 * median(level.squares[sample, 5]))
 
 
 def _is_solid(level: Level, part: Array) -> bool:
@@ -185,7 +182,8 @@ def settle(level: Level, labels: Array) -> Array:
     filled = np.zeros(len(parts), bool)
     for number in np.union1d(a, b):
         filled[number] = _is_solid(level, parts[number]) and not _is_hollow(level, parts[number])
-    both = filled[a] & filled[b]
+    if not (both := filled[a] & filled[b]).any():
+        return labels
     graph = sparse.coo_array((np.ones(both.sum()), (a[both], b[both])), (len(parts),) * 2)
     for group in members(connected_components(graph, directed=False)[1]):
         points = np.concatenate([parts[number] for number in group])

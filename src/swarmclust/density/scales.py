@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmclust.backends.workers import Workers
+from swarmclust.density.cells import neighbors
 from swarmclust.density.decision import flooded, follow
 from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
@@ -34,7 +35,7 @@ class Level:
     def __init__(self, tree: Tree, weights: Array, k: int, stride: int, workers: Workers) -> None:
         self.tree, self.stride, self.has_repeats = tree, stride, bool(np.ptp(weights))
         self.weights = weights / (np.quantile(weights, 0.1) if self.has_repeats else weights[0])
-        self.near = tree.nearest(tree.rows, min(k + 1, len(weights)), workers)
+        self.near = neighbors(tree, tree.rows, min(k + 1, len(weights)), workers)
         self.indices, self.squares = self.near
         np.maximum(self.squares, _TINY, out=self.squares)
         self.sample = self.squares[:: -(-len(weights) // _SAMPLED)]
@@ -53,8 +54,8 @@ class Level:
     def noise(self, k: int) -> float:
         """Return the standard error of `sparsity`: 1 / sqrt(k) for random points, less if even."""
         growth = np.log(self.sample[:, k] / self.sample[:, k // 2]) * (self.dimension / 2)
-        deviation = 1.4826 * np.median(np.abs(growth - np.median(growth)))
-        return float(np.clip(deviation, 0.5 / math.sqrt(k), 1.5 / math.sqrt(k)))
+        deviation = 1.4826 * median(np.abs(growth - median(growth)))
+        return min(max(deviation, 0.5 / math.sqrt(k)), 1.5 / math.sqrt(k))
 
     def borders(self, labels: Array, g: int) -> Array:
         """Return the edges to `g` neighbours that join different labels, as pairs of points."""
@@ -75,6 +76,12 @@ class Level:
         weights = self.weights[: runs * _THINNING].reshape(runs, -1).mean(axis=1)
         tree, order = Tree.build(np.ascontiguousarray(rows), workers)
         return Level(tree, weights[order], k, self.stride * _THINNING, workers)
+
+
+def median(values: Array) -> float:
+    """Return the median of a vector. On a few hundred values NumPy's takes ten times as long."""
+    ordered = np.sort(values)
+    return float(ordered[len(values) // 2] + ordered[(len(values) - 1) // 2]) / 2
 
 
 def dimension(squares: Array) -> float:

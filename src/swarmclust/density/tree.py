@@ -6,8 +6,10 @@ import numpy as np
 
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, aligned, frozen, padded
-from swarmclust.kernels.density.neighbors import Walk, find_nearest, sum_kernel
+from swarmclust.kernels.density.neighbors import find_nearest, unpack
+from swarmclust.kernels.density.sums import sum_kernel
 from swarmclust.kernels.density.tree import DEPTH, enclose, grow
+from swarmclust.kernels.density.walks import Walk
 from swarmclust.kernels.lanes import TILE
 
 _BLOCK = 4096
@@ -27,7 +29,7 @@ class Neighbors(NamedTuple):
 
 def _leaf_size(d: int) -> int:
     """Boxes rule out less in more columns, so there leaves are larger."""
-    return 16 if d <= 4 else 32 if d <= 12 else 64
+    return 16 if d <= 4 else 32 if d <= 12 else 128
 
 
 def _arranged(X: Array, leaf: int, workers: Workers) -> tuple[Array, Array]:
@@ -61,10 +63,6 @@ class Tree(NamedTuple):
         """The unit of squared distances. It scales with the data."""
         return float((self.boxes[0, 1] - self.boxes[0, 0]).max() or 1.0) ** 2 * _OFF_ROUND
 
-    @property
-    def _stack_size(self) -> int:
-        return int(self.nodes[:, DEPTH].max()) + 2
-
     def is_sound(self) -> bool:
         """Whether kernels, which trust every index, can walk these arrays."""
         (n, d), m = self.rows.shape, len(self.nodes)
@@ -74,13 +72,8 @@ class Tree(NamedTuple):
         start, stop, left, depth = self.nodes.T
         inner = np.flatnonzero(left)
         return bool(
-            (
-                (start >= 0)
-                & (start < stop)
-                & (stop <= n)
-                & (left >= 0)
-                & (left < m - 1 + (m == 1))
-            ).all()
+            ((start >= 0) & (start < stop) & (stop <= n)).all()
+            and ((left >= 0) & (left < max(m - 1, 1))).all()
             and ((stop - start)[left == 0] <= _leaf_size(d)).all()
             and depth[0] == 0
             and (depth[[left[inner], left[inner] + 1],] == depth[inner] + 1).all()
@@ -88,8 +81,9 @@ class Tree(NamedTuple):
             and np.isfinite(self.boxes).all()
         )
 
-    def _walk(self, k: int, depth: int, workers: Workers) -> Walk:
-        d = self.rows.shape[1]
+    def walk(self, k: int, workers: Workers) -> Walk:
+        """Return one thread's scratch space for finding `k` neighbours."""
+        d, depth = self.rows.shape[1], int(self.nodes[:, DEPTH].max()) + 2
         leaf = _leaf_size(d)
         tile, squares, gaps, best, limit = (
             aligned((count, TILE), np.float64) for count in (d, leaf, depth, k + 1, 1)
@@ -118,30 +112,40 @@ class Tree(NamedTuple):
         Given `ranks` for the rows and `limits` for the queries, only lower ranks count.
         """
         found = Neighbors(np.empty((len(queries), k), np.int32), np.empty((len(queries), k)))
-        tree, unit, depth = tuple(map(frozen, self)), self.unit, self._stack_size
+        tree, unit = tuple(map(frozen, self)), self.unit
         ranks, queries, limits = frozen(ranks), frozen(queries), frozen(limits)
 
         def search(part: slice) -> None:
-            out = found.indices[part], found.squares[part]
-            walk = self._walk(k, depth, workers)
-            find_nearest(*tree, unit, ranks, queries[part], limits[part], walk, *out)
+            walk, keys = self.walk(k, workers), found.squares[part]
+            find_nearest(*tree, unit, ranks, queries[part], limits[part], walk, keys)
+            unpack(keys, found.indices[part])
 
         workers.map(search, *self._blocks(len(queries)))
         return found
+
+    def visits(self, queries: Array, k: int, workers: Workers) -> float:
+        """Return the mean number of rows that `nearest` measures for each of a few queries."""
+        walk, keys = self.walk(k, workers), np.empty((len(queries), k))
+        search = self.unit, _UNRANKED, frozen(queries), _UNRANKED, walk, keys
+        return float(find_nearest(*map(frozen, self), *search) / len(queries))
+
+    def closest(self, queries: Array, workers: Workers) -> Array:
+        """Return the nearest row to each query."""
+        return self.nearest(queries, 1, workers).indices[:, 0]
 
     def locate(self, X: Array, workers: Workers) -> Array:
         """Return the nearest row to each of `X`, which may come in any order."""
         order, _ = _arranged(X, TILE, workers)
         places = np.empty(len(X), np.int32)
-        places[order] = self.nearest(X.take(order, axis=0), 1, workers).indices[:, 0]
+        places[order] = self.closest(X.take(order, axis=0), workers)
         return places
 
     def kernel_sums(self, weights: Array, cutoff: float, reach: float, workers: Workers) -> Array:
         """Return the weight of the other rows near each row; see `sum_kernel`."""
-        sums, tree, depth = np.empty(len(self.rows)), tuple(map(frozen, self)), self._stack_size
+        sums, tree = np.empty(len(self.rows)), tuple(map(frozen, self))
 
         def add(part: slice) -> None:
-            walk = self._walk(0, depth, workers)
+            walk = self.walk(0, workers)
             sum_kernel(*tree, frozen(weights), part.start, cutoff, reach, walk, sums[part])
 
         workers.map(add, *self._blocks(len(sums)))

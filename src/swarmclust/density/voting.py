@@ -3,17 +3,21 @@
 import functools
 
 import numpy as np
-from scipy import sparse
 
 from swarmclust.backends.workers import Workers
+from swarmclust.density.borders import cut_cost
+from swarmclust.density.cells import neighbors
 from swarmclust.density.gaps import cut_longest
-from swarmclust.density.labels import cut_cost
+from swarmclust.density.labels import means_of
 from swarmclust.density.scales import EDGES, Level, Scale
 from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 
 _EVEN_ODDS = 2.0  # the depth, in standard errors, at which a peak is as likely real as not
 _SHALLOW = 2.5  # one random cloud seldom has a second peak that is deeper on average
+_MANY_DIMENSIONS = 5
+_CROWD = 10  # times as many clusters as were elected
+_LEAK = 0.15  # of a cluster's edges
 _STEPS = 2
 _MOST_MOVED = 0.15  # clusters that change more than this are not round
 _HARDLY = 1.2
@@ -26,7 +30,7 @@ def _votes(scales: list[Scale]) -> Array:
     votes = np.zeros((len(scales), max(len(scale.depths) for scale in scales) + 2))
     for row, scale in zip(votes, scales, strict=True):
         doubts = 1 / (1 + (scale.depths / _EVEN_ODDS) ** 2)
-        row[1 : len(doubts) + 1] = np.diff(doubts, append=1)
+        row[1 : len(doubts) + 1] = np.append(doubts[1:], 1) - doubts
     return votes
 
 
@@ -45,7 +49,7 @@ def elect(
     def stand_ins(level: Level) -> Array | slice:
         if level is ground:
             return slice(None)
-        return level.tree.nearest(ground.tree.rows, 1, workers).indices[:, 0]
+        return neighbors(level.tree, ground.tree.rows, 1, workers).indices[:, 0]
 
     votes, whole = _votes(scales), np.zeros(len(ground.weights), np.int32)
     totals = np.power([scale.size for scale in scales], -1 / 3) @ votes
@@ -70,6 +74,23 @@ def elect(
     return labels, scale
 
 
+def crowd(ground: Level, scales: list[Scale], elected: int) -> tuple[Array, Scale] | None:
+    """Return far more than `elected` clusters, if most points lie in small ones that barely leak.
+
+    Among hundreds of clusters the votes scatter over nearby counts, and a small count can win. In
+    many dimensions, a cluster that is owed to chance sends many of its edges outside.
+    """
+    scale, n = scales[min(2, len(scales) - 1)], len(ground.weights)
+    count = int((scale.depths > _EVEN_ODDS).sum())
+    if ground.dimension < _MANY_DIMENSIONS or count < _CROWD * max(elected, 3):
+        return None
+    labels = scale.labels(count)
+    sizes = np.bincount(labels)
+    leaks = np.bincount(labels[ground.borders(labels, EDGES)[:, 0]], minlength=count)
+    is_closed = (leaks < _LEAK * EDGES * sizes) & (sizes < n / _CROWD)
+    return (labels, scale) if sizes[is_closed].sum() > n / 2 else None
+
+
 def straightened(ground: Level, labels: Array, workers: Workers) -> Array:
     """Give each point to the nearest mean, if that cuts hardly more edges than `labels` do.
 
@@ -78,11 +99,10 @@ def straightened(ground: Level, labels: Array, workers: Workers) -> Array:
     rows, k, cut = ground.tree.rows, labels.max() + 1, len(ground.borders(labels, EDGES))
     if cut < EDGES * k:
         return labels
-    moved, shares = labels, ground.weights / ground.weights.sum()
+    moved = labels
     for _ in range(_STEPS):
-        owners = sparse.coo_array((shares, (moved, np.arange(len(rows)))))
-        tree, order = Tree.build(owners @ rows / owners.sum(axis=1)[:, None], workers)
-        moved = order[tree.nearest(rows, 1, workers).indices[:, 0]].astype(np.int32)
+        tree, order = Tree.build(means_of(rows, moved, ground.weights), workers)
+        moved = order[tree.closest(rows, workers)].astype(np.int32)
         if np.count_nonzero(np.bincount(moved)) < k or (moved != labels).mean() > _MOST_MOVED:
             return labels
     return moved if len(ground.borders(moved, EDGES)) <= _HARDLY * cut else labels

@@ -13,6 +13,7 @@ from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, class
 from swarmclust.density.labels import members
 from swarmclust.density.pairs import distance_quantiles
 from swarmclust.density.points import Points
+from swarmclust.density.tree import Tree
 from swarmclust.density.tuning import cutoff_scorer
 from swarmclust.estimators import checks
 from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
@@ -21,12 +22,24 @@ from swarmclust.optimizers import minimize
 
 _REMEDY = "Use DensityPeaks (the method density-peaks), which takes millions of rows."
 _MOST_NEIGHBOR_PAIRS = 3e8  # scikit-learn lists them all, at 8 bytes each
+_COUNTED_POINTS = 10_000
+_MOST_SILHOUETTE_SUMS = 50_000_000  # one for each point and cluster, held three times over
 
 
 def _check_share(name: str, value: Any) -> float:
     if checks.check_above(name, value, 0) > 1:
         raise ValueError(f"{name} is a share, so it must be at most 1; got {value!r}.")
     return float(value)
+
+
+def _pairs_within(tree: Tree, radius: float, workers: Workers) -> float:
+    """Estimate the pairs of points within `radius` from a sample, as counting them is quadratic."""
+    if (n := len(tree.rows)) ** 2 <= _MOST_NEIGHBOR_PAIRS:
+        return 0.0
+    picks = np.random.default_rng(0).choice(n, min(n, _COUNTED_POINTS), replace=False)
+    sample, _ = Tree.build(tree.rows[picks], workers)
+    counts = sample.kernel_sums(np.ones(len(picks)), radius, 0.0, workers)
+    return float(counts.sum() * (n / len(picks)) ** 2)
 
 
 class _CutoffPeaks(PeakClusterer):
@@ -111,7 +124,12 @@ class WBADPC(_CutoffPeaks):
         self.random_state = random_state
 
     def _choose_cutoff(self, X: Array, points: Points, k: int | None, workers: Workers) -> float:
-        rng = checks.check_seed(self.random_state)
+        rng, n = checks.check_seed(self.random_state), len(points.weights)
+        if k and k * n > _MOST_SILHOUETTE_SUMS:
+            raise ValueError(
+                f"WBADPC takes at most {_MOST_SILHOUETTE_SUMS // n:,} clusters on {n:,} distinct "
+                f"rows; got n_clusters={k}. {_REMEDY}"
+            )
         low, high = distance_quantiles(X, (0.005, 0.2), zeros=False)
         if not low:  # all rows are equal
             low = high = 1.0
@@ -182,11 +200,10 @@ class QuantileDBSCAN(NeighborClusterer):
         reaches = points.row_distances(points.neighbors(k, workers), k).max(axis=1, initial=0)
         eps = np.quantile(reaches[points.places], _check_share("quantile", self.quantile))
         self.eps_ = max(float(eps), np.finfo(float).tiny)
-        pairs = tree.kernel_sums(np.ones(len(reaches)), self.eps_, 0.0, workers).sum()
-        if pairs > _MOST_NEIGHBOR_PAIRS:
+        if (pairs := _pairs_within(tree, self.eps_, workers)) > _MOST_NEIGHBOR_PAIRS:
             raise ValueError(
-                f"DBSCAN would list {pairs:,.0f} pairs of neighbours, and the limit is "
-                f"{_MOST_NEIGHBOR_PAIRS:,.0f}. {_REMEDY}"
+                f"DBSCAN would list about {pairs / 1e6:,.0f} million pairs of neighbours, and the "
+                f"limit is {_MOST_NEIGHBOR_PAIRS / 1e6:,.0f} million. {_REMEDY}"
             )
         order = points.first.argsort()  # a row on a border joins the cluster that comes first
         rows, weights = tree.rows[order], points.weights[order]

@@ -2,9 +2,20 @@
 
 import numpy as np
 
-from swarmclust.optimizers.base import Optimizer, Search
+from swarmclust.optimizers.base import Array, Optimizer, Search
 from swarmclust.optimizers.draws import roulette
 from swarmclust.optimizers.driver import Run
+
+_BLOCK_VALUES = 2**16
+
+
+def _total_gaps(x: Array, count: int) -> Array:
+    """Return the summed distance from each of the first `count` rows to all, by coordinate."""
+    gaps, step = np.empty((count, x.shape[1])), max(_BLOCK_VALUES // (count * len(x)), 1)
+    for first in range(0, x.shape[1], step):
+        block = x[:, first : first + step]
+        gaps[:, first : first + step] = np.abs(block[:, None] - block[:count]).sum(axis=0)
+    return gaps
 
 
 class AntColony(Optimizer):
@@ -40,7 +51,7 @@ class AntColony(Optimizer):
             kept = cost.argsort(kind="stable")[:size]
             x, cost = x[kept], cost[kept]
             guides = roulette(rng, weights, self.population_size)
-            gaps = np.abs(x[:, None] - x[: guides.max() + 1]).sum(axis=0) / max(size - 1, 1)
+            gaps = _total_gaps(x, guides.max() + 1) / max(size - 1, 1)
             widths = self.deviation * gaps[guides]
             ants = yield x[guides] + widths * rng.standard_normal(widths.shape)
             x, cost = np.concatenate([x, ants.x]), np.concatenate([cost, ants.cost])

@@ -1,6 +1,6 @@
-"""Walks of a tree by 32 queries at once. Where no box can be ruled out, this is brute force."""
+"""The nearest rows to 32 queries at once, from a tree or from cells."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from llvmlite import ir
@@ -8,18 +8,22 @@ from numba import types
 from numba.extending import intrinsic
 
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.density.tree import LEFT, START, STOP, distances_to_box
-from swarmclust.kernels.distances import fill_distances, transpose_rows
+from swarmclust.kernels.density.tree import START, STOP
+from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
+from swarmclust.kernels.distances import fill_distances
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import (
     ABORT,
+    STRIP,
     TILE,
     bits,
     full,
+    full_strip,
     greater,
     is_raised,
     lesser,
     load,
+    load_ragged,
     store,
     total,
     where,
@@ -30,31 +34,7 @@ from swarmclust.kernels.lanes import (
 _TAG = 2**29 - 1
 MOST_ROWS = _TAG
 _FARTHEST = 1e300
-EXP_RANGE = 700.0
-
-
-class Walk(NamedTuple):
-    """One thread's scratch space.
-
-    Attributes:
-        tile: The queries, transposed; (n_features, 32).
-        origin: Zeros; (n_features,).
-        squares: Squared distances to one leaf; (leaf, 32).
-        listed: 0, 1, 2, ...; (leaf,).
-        stack: Nodes yet to visit, and in `gaps` the squared distances to their boxes.
-        best: Each query's sorted keys, under a row of minus infinity; (k + 1, 32).
-        limit: The rank that a neighbour must be below; (1, 32).
-    """
-
-    tile: Array
-    origin: Array
-    squares: Array
-    listed: Array
-    stack: Array
-    gaps: Array
-    best: Array
-    limit: Array
-    stop: Array
+_FEW_COLUMNS = 12
 
 
 @intrinsic
@@ -71,30 +51,17 @@ def _tagged(_: Any, squares: Any, row: Any) -> Any:
 
 
 @inlined
-def _begin(queries: Array, start: int, walk: Walk) -> None:
-    transpose_rows(queries, start, walk.origin, 1.0, walk.tile)
-    walk.stack[0] = 0
-    store(walk.gaps, 0, 0, full(walk.gaps, 0.0))
+def _key(walk: Walk, q: int, scale: float, row: int) -> Any:
+    return _tagged(lesser(load(walk.squares, q, 0) * scale, _FARTHEST), row)
 
 
 @inlined
-def _next_leaf(nodes: Array, boxes: Array, walk: Walk, waiting: int, bound: Any) -> tuple[int, int]:
-    """Return the next leaf within a query's `bound`, or -1, and the number of nodes left."""
-    while waiting > 0 and not is_raised(walk.stop, ABORT):
-        waiting -= 1
-        if bits(load(walk.gaps, waiting, 0) <= bound):
-            node = walk.stack[waiting]
-            left = nodes[node, LEFT]
-            if left == 0:
-                return node, waiting
-            to_left = distances_to_box(walk.tile, boxes, left)
-            to_right = distances_to_box(walk.tile, boxes, left + 1)
-            on_top = np.int64(total(to_left - to_right) < 0.0)
-            walk.stack[waiting + on_top], walk.stack[waiting + 1 - on_top] = left, left + 1
-            store(walk.gaps, waiting + on_top, 0, to_left)
-            store(walk.gaps, waiting + 1 - on_top, 0, to_right)
-            waiting += 2
-    return -1, 0
+def _gap(rows: Array, i: int, queries: Array, q: int) -> Any:
+    squares = full_strip(0.0)
+    for j in range(0, rows.shape[1], STRIP):
+        gap = load_ragged(rows, i, j) - load_ragged(queries, q, j)
+        squares = squares + gap * gap
+    return total(squares)
 
 
 @inlined
@@ -117,17 +84,16 @@ def find_nearest(
     queries: Array,
     limits: Array,
     walk: Walk,
-    indices: Array,
-    squares: Array,
-) -> None:
-    """Set `indices` and `squares` (in `unit`) to the k nearest rows of each query, nearest first.
+    keys: Array,
+) -> int:
+    """Set `keys` (in `unit`) to each query's k nearest rows. Return the distances measured.
 
     Unless `ranks` is empty, only rows ranked below a query's entry in `limits` count.
     """
-    best, k, d = walk.best, indices.shape[1], rows.shape[1]
-    words, scale, slack = best.view(np.int64), 1.0 / unit, unit * 1.000001
+    best, k, d = walk.best, keys.shape[1], rows.shape[1]
+    scale, slack, measured = 1.0 / unit, unit * 1.000001, 0
     for start in range(0, len(queries), TILE):
-        _begin(queries, start, walk)
+        begin_walk(queries, start, walk)
         count = min(TILE, len(queries) - start)
         for j in range(k + 1):
             store(best, j, 0, full(best, np.inf if j else -np.inf))
@@ -136,83 +102,72 @@ def find_nearest(
         waiting = 1
         while True:
             bound = greater(load(best, k, 0), 1e-300) * slack
-            leaf, waiting = _next_leaf(nodes, boxes, walk, waiting, bound)
+            leaf, waiting = next_leaf(nodes, boxes, walk, waiting, bound)
             if leaf < 0:
                 break
             first, size = nodes[leaf, START], nodes[leaf, STOP] - nodes[leaf, START]
-            fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
+            if count == 1 and d > _FEW_COLUMNS:  # a lone query fills the lanes with columns
+                for q in range(size):
+                    store(walk.squares, q, 0, full(best, _gap(rows, first + q, queries, start)))
+            else:
+                fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
+            measured += size * count
             for q in range(size):
-                key = _tagged(lesser(load(walk.squares, q, 0) * scale, _FARTHEST), first + q)
+                key = _key(walk, q, scale, first + q)
                 if len(ranks):
                     key = where(load(walk.limit, 0, 0) > ranks[first + q], key, np.inf)
                 _insert(best, key)
         for lane in range(count):
             for j in range(k):
-                indices[start + lane, j] = words[j + 1, lane] & _TAG
-                words[j + 1, lane] &= ~_TAG
-                squares[start + lane, j] = best[j + 1, lane]
-
-
-@inlined
-def _decay(x: Any) -> Any:
-    """Return exp(-x) for x up to `EXP_RANGE`: a Taylor series at x / 1024, squared ten times."""
-    t = x * (-1 / 1024)
-    y = t * (1 / 40320) + 1 / 5040
-    for coefficient in (1 / 720, 1 / 120, 1 / 24, 1 / 6, 1 / 2, 1.0, 1.0):
-        y = y * t + coefficient
-    for _ in range(10):
-        y = y * y
-    return y
+                keys[start + lane, j] = best[j + 1, lane]
+    return measured
 
 
 @kernel
-def sum_kernel(
+def scan_cells(
     rows: Array,
-    nodes: Array,
-    boxes: Array,
-    weights: Array,
-    begin: int,
-    cutoff: float,
-    reach: float,
+    unit: float,
+    members: Array,
+    ends: Array,
+    queries: Array,
+    visitors: Array,
+    bounds: Array,
     walk: Walk,
-    out: Array,
+    keys: Array,
 ) -> None:
-    """Set `out` to the weight of the other rows near each row from `begin` on.
+    """Improve the `keys` of each cell's `visitors`, which are queries, by its `members`.
 
-    With `reach` 0 it counts those nearer than `cutoff`. Otherwise each counts exp(-x), where
-    x = (distance / cutoff)^2, as long as x < `reach`.
+    Cell c has ``members[ends[c]:ends[c + 1]]`` and ``visitors[bounds[c]:bounds[c + 1]]``.
     """
-    square = max(cutoff * cutoff, 1e-308)
-    bound, scale = full(walk.gaps, square * max(reach, 1.0)), 1.0 / square
-    for start in range(0, len(out), TILE):
-        _begin(rows, begin + start, walk)
-        sums, waiting = full(walk.gaps, 0.0), 1
-        while True:
-            leaf, waiting = _next_leaf(nodes, boxes, walk, waiting, bound)
-            if leaf < 0:
-                break
-            first, size = nodes[leaf, START], nodes[leaf, STOP] - nodes[leaf, START]
-            d = rows.shape[1]
-            fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
-            for lane in range(
-                max(first - begin - start, 0), min(first + size - begin - start, TILE)
-            ):
-                walk.squares[begin + start + lane - first, lane] = np.inf  # a row and itself
-            for q in range(size):
-                gap, weight = load(walk.squares, q, 0), weights[first + q]
-                share = _decay(lesser(gap * scale, reach)) if reach else full(walk.gaps, 1.0)
-                sums = sums + where(gap < bound, share, 0.0) * weight
-        store(walk.limit, 0, 0, sums)
-        for lane in range(min(TILE, len(out) - start)):
-            out[start + lane] = walk.limit[0, lane]
+    best, k, d, leaf = walk.best, keys.shape[1], rows.shape[1], len(walk.listed)
+    store(best, 0, 0, full(best, -np.inf))
+    for cell in range(len(ends) - 1):
+        for start in range(bounds[cell], bounds[cell + 1], TILE):
+            if is_raised(walk.stop, ABORT):
+                return
+            count = min(TILE, bounds[cell + 1] - start)
+            for lane in range(TILE):
+                i = np.uint64(visitors[start + min(lane, count - 1)])
+                for j in range(d):
+                    walk.tile[j, lane] = queries[i, j]
+                for j in range(k):
+                    best[j + 1, lane] = keys[i, j]
+            for first in range(ends[cell], ends[cell + 1], leaf):
+                size = min(leaf, ends[cell + 1] - first)
+                fill_distances(walk.tile, 0, d, rows, members[first:], size, walk.squares)
+                for q in range(size):
+                    _insert(best, _key(walk, q, 1.0 / unit, members[first + q]))
+            for lane in range(count):
+                i = np.uint64(visitors[start + lane])
+                for j in range(k):
+                    keys[i, j] = best[j + 1, lane]
 
 
 @kernel
-def pick_denser(indices: Array, ranks: Array, parents: Array) -> None:
-    """Set `parents` to each row's first neighbour of lower rank, or -1."""
-    for i in range(len(indices)):
-        parents[i] = -1
-        for j in indices[i]:
-            if ranks[j] < ranks[i]:
-                parents[i] = j
-                break
+def unpack(keys: Array, indices: Array) -> None:
+    """Move the row numbers of `keys` to `indices`, which leaves squared distances."""
+    words = keys.view(np.int64)
+    for i in range(len(keys)):
+        for j in range(keys.shape[1]):
+            indices[i, j] = words[i, j] & _TAG
+            words[i, j] &= ~_TAG

@@ -15,6 +15,17 @@ def _find(groups: Array, i: int) -> int:
 
 
 @kernel
+def pick_denser(indices: Array, ranks: Array, parents: Array) -> None:
+    """Set `parents` to each row's first neighbour of lower rank, or -1."""
+    for i in range(len(indices)):
+        parents[i] = -1
+        for j in indices[i]:
+            if ranks[j] < ranks[i]:
+                parents[i] = j
+                break
+
+
+@kernel
 def climb(indices: Array, g: int, order: Array, basins: Array, peaks: Array) -> int:
     """Give each point the basin of the nearest denser of its `g` neighbours. Count the peaks.
 
