@@ -123,6 +123,11 @@ def test_workbooks_and_parquet_keep_text_as_text_and_numbers_as_numbers(cli):
     assert list(map(list, pl.read_parquet("o.parquet").rows())) == expected
 
 
+def test_single_precision_is_written_as_it_was(cli):
+    np.save("in.npy", np.float32([0.1, 0.7]))
+    assert cli("fit", "in.npy", "-k", 1, "--out", "-").out == "column_1,cluster\n0.1,0\n0.7,0\n"
+
+
 def test_decimal_commas_become_the_numbers_that_were_clustered(cli):
     Path("in.csv").write_text("id;x;y\n007;1,5;2.000\n008;1.234,5;950\n009;-0,25;4.100\n")
     cli("fit", "in.csv", "-k", 1, "--out", "o.xlsx")

@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from swarmclust.io import folders
+from swarmclust.io import folders, lazy
 from swarmclust.io.tables import read_table
 
 
@@ -12,7 +12,7 @@ from swarmclust.io.tables import read_table
 def rows(tmp_path, monkeypatch):
     """Files sorted by group, one of them empty, with gaps, and a column that varies only once."""
     monkeypatch.setattr(folders, "_PIECE_CELLS", 1)
-    monkeypatch.setattr(folders, "_HELD_VALUES", 1)
+    monkeypatch.setattr(lazy, "_HELD_VALUES", 1)
     rng, group = np.random.default_rng(0), np.arange(4500) // 1500
     frame = pl.DataFrame(
         {
@@ -39,7 +39,8 @@ def rows(tmp_path, monkeypatch):
 )
 @pytest.mark.parametrize("held", [1, 10**6])
 def test_a_folder_gives_what_one_file_gives(cli, rows, flags, held, monkeypatch):
-    monkeypatch.setattr(folders, "_HELD_VALUES", held)
+    monkeypatch.setattr(lazy, "_HELD_VALUES", held)
+    monkeypatch.setattr(folders, "_HELD_BYTES", held)
     flags = "-k", 3, *flags.split(), "--json"
     whole = cli("fit", "whole.parquet", "--out", "one.parquet", *flags)
     parts = cli("fit", "in", "--out", "out", *flags)

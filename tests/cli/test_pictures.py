@@ -66,6 +66,13 @@ def test_deep_grey_keeps_its_values(cli, values, suffix):
     assert np.array_equal(pixels(f"o.{suffix}"), values[LEFT.astype(int)])
 
 
+def test_the_summary_and_the_report_show_each_clusters_colour(cli):
+    Image.fromarray(COLORS).save("in.png")
+    text = cli("fit", "in.png", "-k", 2, "--report", "r.html").out
+    assert "33%  #c80a0a: red 200, green 10, blue 10" in text
+    assert 'style="background: #0a0ac8"' in Path("r.html").read_text(encoding="utf-8")
+
+
 def test_deep_colour_keeps_its_low_bytes(cli):
     deep = (COLORS.astype(int) + 512).astype(">u2")
     Path("in.png").write_bytes(png(6, 4, 16, [row.tobytes() for row in deep]))

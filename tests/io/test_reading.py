@@ -1,9 +1,12 @@
+import bz2
 import csv
 import gzip
 import io
+import lzma
 import tempfile
 import zipfile
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import polars as pl
@@ -12,7 +15,7 @@ import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from swarmclust.io import limits
+from swarmclust.io import delimited, limits, numbers
 from swarmclust.io.dataset import load_dataset
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.tables import read_table
@@ -35,6 +38,13 @@ def workbook(**sheets):
             sheet = book.add_worksheet(name)
             for place, row in enumerate(rows):
                 sheet.write_row(place, 0, row)
+    return file.getvalue()
+
+
+def zipped(members):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in members.items():
+            archive.writestr(name, content)
     return file.getvalue()
 
 
@@ -67,6 +77,9 @@ SAME = {
     "line break": CLEAN.replace("x", '"x\ny"'),
     "row names from R": CLEAN.removeprefix("name,"),
     "gzip": gzip.compress(CLEAN.encode(), mtime=0),
+    "bzip2": bz2.compress(CLEAN.encode()),
+    "xz": lzma.compress(CLEAN.encode()),
+    "zip": zipped({"data/t.csv": CLEAN, "__MACOSX/data/._t.csv": "x"}),
     "workbook": workbook(
         Notes=[["Read me"]],
         Data=[["Sales"], [], ["name", "a", "b"], *(["n", *row] for row in VALUES)],
@@ -102,6 +115,10 @@ def test_a_file_as_people_save_it_gives_the_clean_values(variant):
         ("a,b\n,7\n1,2\n4,3\n", [[NAN, 7], [1, 2], [4, 3]]),
         ("a\n" + "7\n8\n" * 100 + "1.5\n", [[7], [8]] * 100 + [[1.5]]),
         ("a\n(5)\n\u22122\n-$3\n\uff14\n", [[-5], [-2], [-3], [4]]),
+        ("a;b\n12,50-;1\n3,25;2\n7-;4\n", [[-12.5, 1], [3.25, 2], [-7, 4]]),
+        ("a,b,c\n1,2\n3,4,5\n6,7,9\n", [[1, 2, NAN], [3, 4, 5], [6, 7, 9]]),
+        ('"a\rb","c\nd"\n1,2\n3,4\n', [[1, 2], [3, 4]]),
+        ("a,b\n" + "1,2\n" * 99 + "3,4\r5,6\n", [[1, 2]] * 99 + [[3, 4], [5, 6]]),
         ("a\n1 kg\n2 kg\n3 kg\n4\n", [[1], [2], [3], [4]]),
         ("a;b\n1.234;0.5\n2.345;1\n", [[1.234, 0.5], [2.345, 1]]),
     ],
@@ -148,6 +165,8 @@ def test_a_stray_word_is_reported_with_the_row_that_a_spreadsheet_shows():
         (CLEAN.replace("y", '"y'), "t.csv", "row 3: a quote"),
         ("a,b\n1,\n,2\n3,\n,4\n", "t.csv", "is complete.*--exclude"),
         (SAME["gzip"][:-9], "t.csv.gz", "damaged"),
+        (SAME["xz"][:-9], "t.csv.xz", "damaged"),
+        (zipped({"a.csv": CLEAN, "b.csv": CLEAN}), "t.zip", "holds 2 files"),
         (SAME["workbook"][:900], "t.xlsx", "damaged"),
         (b"PAR1\0\0\0", "t.parquet", "damaged"),
         (b"\x93NUMPY\1\0", "t.npy", "not a whole array"),
@@ -162,9 +181,9 @@ def test_bad_files_are_refused(content, name, message):
 
 def test_files_that_unpack_too_far_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "_ALWAYS_UNPACKED", 2**20)
-    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/sharedStrings.xml", bytes(2**21))
-    for content in (gzip.compress(bytes(2**21)), file.getvalue()):
+    zeros = bytes(2**21)
+    archives = [zipped({name: zeros}) for name in ("xl/sharedStrings.xml", "t.csv")]
+    for content in (*archives, gzip.compress(zeros), bz2.compress(zeros), lzma.compress(zeros)):
         with pytest.raises(ValueError, match="unpacks to more than 1 MiB"):
             read(content)
 
@@ -186,11 +205,25 @@ def test_a_mere_format_in_the_far_corner_is_not():
     assert read(file.getvalue()).values.tolist() == [[1], [2], [4]]
 
 
-def test_a_parquet_file_of_too_many_cells_is_sent_to_a_folder(monkeypatch):
-    monkeypatch.setattr(limits, "MOST_CELLS", 5)
-    pl.DataFrame(VALUES, orient="row").write_parquet(file := io.BytesIO())
-    with pytest.raises(ValueError, match=r"3 rows by 2 columns.*folder"):
-        read(file.getvalue())
+@pytest.mark.parametrize(
+    ("limit", "most", "message"),
+    [("MOST_CELLS", 5, "rows by 2 columns.*folder"), ("MOST_COLUMNS", 1, "has 2 columns")],
+)
+def test_a_table_past_a_limit_is_refused(monkeypatch, limit, most, message):
+    monkeypatch.setattr(limits, limit, most)
+    monkeypatch.setattr(delimited, "MOST_CELLS", 5)
+    pl.DataFrame(VALUES, orient="row").write_parquet(parquet := io.BytesIO())
+    np.save(array := io.BytesIO(), VALUES)
+    for content in (parquet.getvalue(), array.getvalue(), "a,b\n1,2\n3,4\n5,6\n"):
+        with pytest.raises(ValueError, match=message):
+            read(content)
+
+
+def test_files_of_a_folder_that_disagree_on_a_type(tmp_path):
+    pl.DataFrame({"x": [{"a": 1}]}).write_parquet(tmp_path / "1.parquet")
+    pl.DataFrame({"x": [b"a"]}).write_parquet(tmp_path / "2.parquet")
+    with pytest.raises(ValueError, match="disagree"):
+        read_table(tmp_path)
 
 
 def test_sheets_by_name_and_number():
@@ -228,6 +261,35 @@ def test_any_dialect_gives_the_numbers_and_the_cells(
     assert list(map(list, data.table.cells.rows())) == rows
 
 
+@given(
+    st.lists(
+        st.tuples(
+            st.sampled_from(["", "$", "€"]),
+            st.sampled_from(["", "%", " €"]),
+            st.sampled_from([".0f", ".2f", ".3f", ",.2f", ".2e"]),
+            st.sampled_from([None, None, "NA", ".", "oops", "1.234", "1,234", "inf"]),
+        ),
+        min_size=1,
+        max_size=3,
+    ),
+    st.sampled_from([{}, str.maketrans(",.", ".,")]),
+    st.sampled_from([None, ".", ","]),
+    st.sampled_from([3, 40, 2100]),
+)
+def test_the_quick_paths_agree_with_reading_every_cell_both_ways(styles, marks, decimal, height):
+    rng, columns = np.random.default_rng(height), {}
+    for j, (before, after, spec, stray) in enumerate(styles):
+        cells = [f"{before}{x:{spec}}{after}".translate(marks) for x in rng.normal(0, 900, height)]
+        columns[str(j)] = [*cells[:-1], stray or cells[-1]]
+    frame = pl.DataFrame(columns)
+    quick = numbers.read_numbers(frame, decimal)
+    with mock.patch.object(numbers, "_cast", return_value=[]):
+        slow = numbers.read_numbers(frame, decimal)
+    for name in columns:
+        for ours, theirs in zip(quick[name][:3], slow[name][:3], strict=True):
+            np.testing.assert_array_equal(ours, theirs)
+
+
 @given(st.text('01239.,;"\n\r\t -eNAx\0é', max_size=60))
 @settings(max_examples=400)
 def test_any_text_is_read_or_refused_with_the_files_name(text):
@@ -238,6 +300,16 @@ def test_any_text_is_read_or_refused_with_the_files_name(text):
     else:
         assert np.isfinite(data.X).all()
         assert len(data.values) == len(data.table.rows) == data.table.cells.height
+
+
+def test_long_columns_of_words_that_begin_with_digits_are_text():
+    data = read("place,x\n" + "".join(f"{n} High Street,{n % 7}\n" for n in range(3000)))
+    assert data.left_out == {"place": "text"}
+
+
+def test_columns_with_gaps_in_the_same_rows_are_named_together():
+    notes = read("n,a,b,c\nw,1,2,3\nx,,,5\ny,4,7,\nz,2,1,1\n").notes
+    assert notes == ["Missing values in a and b (row 3); c (row 4)."]
 
 
 def test_numpys_text_files():

@@ -10,8 +10,9 @@ from swarmclust.cli.console import notice
 from swarmclust.cli.tables import fit_rows, name_columns
 from swarmclust.io.atomic import whole_file, whole_folder
 from swarmclust.io.cells import find_columns
-from swarmclust.io.folders import Folder, Piece, dask_scheduler, load_folder
+from swarmclust.io.folders import Folder, Piece, dask_scheduler
 from swarmclust.io.labelled import new_columns
+from swarmclust.io.lazy import load_folder
 from swarmclust.io.parquet import write_parquet
 from swarmclust.io.pipeline import TablePipeline
 from swarmclust.io.state import own_state
@@ -56,7 +57,7 @@ def fit_folder(
 ) -> Outcome:
     """Cluster a folder, and write its labelled files under `out`."""
     with dask_scheduler(scheduler):
-        folder = Folder.at(source)
+        folder = Folder.at(source, local=scheduler is None)
         data = load_folder(folder, **choices)
         notice(*data.notes)
         fit_rows(estimator, data.X)
@@ -77,7 +78,7 @@ def predict_folder(
 ) -> tuple[int, int]:
     """Write a folder's labelled files under `out`. Return how many rows there are, and labels."""
     with dask_scheduler(scheduler):
-        folder = Folder.at(source)
+        folder = Folder.at(source, local=scheduler is None)
         name_columns(model, folder.pieces[0].read())
         find_columns(model[0].names, folder.names, source)
         profile, problems = _label(folder, model, (), out)

@@ -1,12 +1,12 @@
 """Fitting and labelling a picture."""
 
-import io
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
 
+from swarmclust.backends.workers import Workers
 from swarmclust.cli.console import notice
 from swarmclust.cli.files import check_outputs
 from swarmclust.cli.tables import fit_rows
@@ -19,7 +19,7 @@ from swarmclust.report.outcome import Outcome
 from swarmclust.report.profiles import Profile
 
 _SAMPLED_PIXELS = 20_000
-_PREVIEW = 900, 900
+_WORK_PER_PIXEL = 100  # to compress it, in multiply-adds
 
 
 class PictureFiles(NamedTuple):
@@ -51,13 +51,29 @@ def _palette(picture: Picture, model: TablePipeline, labels: Array) -> Array:
     return np.pad(np.nan_to_num(colors), [(0, 1), (0, 0)])
 
 
+def _write_maps(paths: list[Path], picture: Picture, model: TablePipeline, fitted: bool) -> None:
+    shares = model.memberships(picture.colors, fitted)
+    with Workers(getattr(model[-1], "n_threads", None)) as workers:
+        workers.map(
+            lambda j: write_picture(paths[j], picture.membership_map(shares[:, j])),
+            range(len(paths)),
+            work=_WORK_PER_PIXEL * picture.index.size,
+        )
+    notice(f"Wrote {paths[0]} to {paths[-1]}.")
+
+
 def _write(
-    source: str, picture: Picture, model: TablePipeline, labels: Array, files: PictureFiles
+    source: str,
+    picture: Picture,
+    model: TablePipeline,
+    labels: Array,
+    files: PictureFiles,
+    fitted: bool,
 ) -> None:
+    """Write the wanted pictures. If `fitted`, the model was fitted on this picture's colours."""
     out, label_image, stem = files
-    maps = (
-        [stem.with_stem(f"{stem.stem}_{j}") for j in range(model[-1].n_clusters_)] if stem else []
-    )
+    k = model[-1].n_clusters_
+    maps = [stem.with_stem(f"{stem.stem}_{j}") for j in range(k)] if stem else []
     for path in maps:
         others = {"--out": out, "--label-image": label_image}
         check_outputs("picture", [source], others | {"--membership-maps": path})
@@ -67,12 +83,7 @@ def _write(
     if label_image is not None:
         write_picture(label_image, picture.label_image(labels))
     if maps:
-        shares = getattr(model[-1], "membership_", ())
-        if len(shares) != len(labels):
-            shares = model.memberships(picture.colors)
-        for path, own in zip(maps, np.transpose(shares), strict=True):
-            write_picture(path, picture.membership_map(own))
-        notice(f"Wrote {maps[0]} to {maps[-1]}.")
+        _write_maps(maps, picture, model, fitted)
 
 
 def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool) -> Outcome:
@@ -86,7 +97,7 @@ def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool)
     if isinstance(k := getattr(estimator, "n_clusters", None), int) and k > len(colors):
         notice(f"-k {k} is more than the {counted(len(colors), 'colour')}, so it is lowered.")
         estimator.set_params(n_clusters=len(colors))
-    if has_fit_parameter(estimator, "sample_weight"):
+    if weighted := has_fit_parameter(estimator, "sample_weight"):
         fit_rows(estimator, colors, sample_weight=counts)
         labels = estimator.labels_
     else:
@@ -95,27 +106,20 @@ def fit_picture(source: str, estimator: Any, files: PictureFiles, preview: bool)
         labels = estimator.predict(colors)
     scaler = Scaler("none").fit(colors[:1])
     model = TablePipeline.of(Columns(picture.channels), scaler, estimator, colors[drawn])
-    _write(source, picture, model, labels, files)
-    profile = Profile.of(model, colors, labels, weights=counts)
-    outcome = Outcome(
+    _write(source, picture, model, labels, files, fitted=weighted)
+    palette = _palette(picture, model, labels)
+    return Outcome(
         source,
         model,
-        profile,
+        Profile.of(model, colors, labels, weights=counts),
         picture.index.size,
         visible,
         colors[drawn],
         labels[drawn],
         unit="pixel",
+        colors=picture.hex_codes(palette),
+        preview=picture.preview(palette, labels) if preview else None,
     )
-    if preview:
-        small, file = (
-            picture.recolored(_palette(picture, model, labels), labels, False),
-            io.BytesIO(),
-        )
-        small.thumbnail(_PREVIEW)
-        small.save(file, "PNG")
-        outcome.preview = file.getvalue()
-    return outcome
 
 
 def predict_picture(source: str, model: TablePipeline, files: PictureFiles) -> tuple[int, int]:
@@ -127,6 +131,5 @@ def predict_picture(source: str, model: TablePipeline, files: PictureFiles) -> t
             f"The model takes {listed(names) or f'{width} columns'}, but {source} has "
             f"{listed(picture.channels)}. Fit a model on a picture of this kind."
         )
-    vars(model[-1]).pop("membership_", None)  # of another picture's colours
-    _write(source, picture, model, model.label(picture.colors), files)
+    _write(source, picture, model, model.label(picture.colors), files, fitted=False)
     return picture.index.size, int(picture.counts.sum())

@@ -1,11 +1,13 @@
 """``swarmclust predict``."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from swarmclust.cli.console import notice
 from swarmclust.cli.files import STDOUT, Output, Reading, Source, check_outputs, kind_of, only_for
 from swarmclust.cli.startup import import_sklearn_alone
+from swarmclust.io.options import ReadOptions
 
 if TYPE_CHECKING:
     from swarmclust.io.pipeline import TablePipeline
@@ -49,6 +51,7 @@ def predict(
     """
     kind = kind_of(data, out)
     only_for(kind, ("picture",), label_image=label_image, membership_maps=membership_maps)
+    only_for(kind, ("table",), **asdict(reading or ReadOptions()))
     only_for(kind, ("folder",), scheduler=scheduler)
     outputs = {"--out": out, "--label-image": label_image, "--membership-maps": membership_maps}
     check_outputs(kind, [data, str(model)], outputs)

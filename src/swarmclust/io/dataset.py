@@ -95,9 +95,14 @@ def gap_notes(table: Table, encoder: Columns, values: Array) -> list[str]:
         (names[j].partition("=")[0] if j in one_hot else names[j]): j
         for j in np.flatnonzero(gaps.any(axis=0))
     }
-    worst = sorted(places, key=lambda name: -gaps[:, places[name]].sum())[:6]
-    where = [f"{name} ({table.where(np.flatnonzero(gaps[:, places[name]]))})" for name in worst]
-    return [f"Missing values in {listed(where, len(places))}."] * bool(places)
+    worst = sorted(places, key=lambda name: -np.count_nonzero(gaps[:, places[name]]))[:6]
+    alike: dict[str, list[str]] = {}
+    for name in worst:
+        alike.setdefault(table.where(np.flatnonzero(gaps[:, places[name]])), []).append(name)
+    parts = [f"{listed(own)} ({rows})" for rows, own in alike.items()]
+    if more := len(places) - len(worst):
+        parts.append(f"and {counted(more, 'more column')}")
+    return [f"Missing values in {'; '.join(parts)}."] * bool(places)
 
 
 def load_dataset(

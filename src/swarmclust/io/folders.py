@@ -1,54 +1,67 @@
 """A folder of Parquet files, read piece by piece on Dask, so that no process holds it all."""
 
-import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from functools import reduce
+from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
-import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Array, Table
-from swarmclust.io.columns import Choice, Facts, choose_columns, column_facts
-from swarmclust.io.encoding import Columns, as_categories, check_categories
-from swarmclust.io.numbers import read_numbers
+from swarmclust.io.cells import Table
 from swarmclust.io.parquet import footer, parquet_files, scanned
-from swarmclust.io.scaling import Moments, Scaler
 
 Result = TypeVar("Result")
 
 _PIECE_CELLS = 2**21
-_HELD_VALUES = 2**24  # rows that are no more are held, not read again for each pass of the fit
-_SAMPLE_CELLS = 2**22
-_SAMPLE_ROWS = 200_000
+_SMALL_CELLS = 2**17
+_HELD_BYTES = 2**27
 _CONNECT_SECONDS = 10
 
 
-class Piece(NamedTuple):
-    """Some rows of one file, and the name of their output inside a folder."""
+@dataclass(frozen=True)
+class Piece:
+    """Some rows of one file, and the name of their output inside a folder.
+
+    Attributes:
+        held: The rows, if they are so few that keeping them beats opening their file again.
+    """
 
     path: Path
     start: int
     length: int
     name: Path
+    held: pl.DataFrame | None = None
+
+    def load(self, names: Sequence[str] | None = None) -> pl.DataFrame:
+        """Read the rows from their file, in those of `names` that it has."""
+        with scanned(self.path, self.path) as rows:
+            if names is not None:
+                wanted = set(names)
+                places = [j for j, name in enumerate(rows.collect_schema()) if name in wanted]
+                rows = rows.select(pl.nth(places))
+            return rows.slice(self.start, self.length).collect()
 
     def read(self, names: Sequence[str] | None = None) -> Table:
         """Return the rows. A column in `names` that this file lacks is all gaps."""
-        with scanned(self.path, self.path) as whole:
-            rows = whole.slice(self.start, self.length)
-            if names is not None:
-                wanted = set(names)
-                rows = rows.select(
-                    pl.nth([j for j, n in enumerate(rows.collect_schema()) if n in wanted])
-                )
-            cells = rows.collect()
-        own = set(cells.columns)
-        gaps = [pl.Series(n, [None] * self.length) for n in names or () if n not in own]
-        return Table.of(str(self.path), pl.DataFrame([*cells, *gaps]), self.start + 1)
+        cells = self.load(names) if self.held is None else self.held
+        if names is not None and list(names) != cells.columns:
+            own = cells.to_dict()
+            cells = pl.DataFrame(
+                [own[n] if n in own else pl.Series(n, [None] * self.length) for n in names]
+            )
+        return Table.of(str(self.path), cells, self.start + 1)
+
+
+def _held(pieces: Sequence[Piece], width: int) -> Iterator[Piece]:
+    room = _HELD_BYTES
+    for piece in pieces:
+        if room > 0 and piece.length * width <= _SMALL_CELLS:
+            cells = piece.load()
+            piece, room = replace(piece, held=cells), room - int(cells.estimated_size())
+        yield piece
 
 
 @contextmanager
@@ -89,8 +102,8 @@ class Folder:
     names: list[str]
 
     @classmethod
-    def at(cls, source: str) -> "Folder":
-        """Divide a folder, from its files' footers alone."""
+    def at(cls, source: str, local: bool) -> "Folder":
+        """Divide a folder. If the work is `local`, small files are read now and kept."""
         root, pieces, names = Path(source).resolve(), [], dict[str, None]()
         for path in parquet_files(root):
             height, schema = footer(path, path)
@@ -103,9 +116,9 @@ class Folder:
             raise ValueError(f"{source} has no data rows. Check the export that made it.")
         if len({piece.name for piece in pieces}) < len(pieces):
             pieces = [
-                p._replace(name=p.name.with_stem(f"part-{i:06}")) for i, p in enumerate(pieces)
+                replace(p, name=p.name.with_stem(f"part-{i:06}")) for i, p in enumerate(pieces)
             ]
-        return cls(source, pieces, list(names))
+        return cls(source, list(_held(pieces, len(names))) if local else pieces, list(names))
 
     @property
     def n_rows(self) -> int:
@@ -118,93 +131,5 @@ class Folder:
         from dask.delayed import delayed
 
         shared = [delayed(arg, traverse=False) for arg in args]
-        tasks = [delayed(function)(piece, *shared) for piece in self.pieces]
+        tasks = [delayed(partial(function, piece))(*shared) for piece in self.pieces]
         return list(compute(*tasks))
-
-
-def _facts(piece: Piece, names: list[str]) -> dict[str, Facts]:
-    cells = piece.read(names).cells
-    return column_facts(cells, read_numbers(cells, likely="."))
-
-
-def _categories(piece: Piece, names: list[str]) -> dict[str, set[str]]:
-    found = {c.name: set(as_categories(c).drop_nulls().unique()) for c in piece.read(names).cells}
-    return {
-        name: set(values and check_categories(name, list(values))) for name, values in found.items()
-    }
-
-
-def _complete_rows(piece: Piece, encoder: Columns) -> tuple[Array, list[str]]:
-    values, problems = encoder.encode(piece.read(encoder.names))
-    gappy = np.isnan(values).any(axis=1)
-    return values[~gappy] if gappy.any() else values, [f"{piece.path}: {p}" for p in problems]
-
-
-def _survey(
-    piece: Piece, encoder: Columns, share: float
-) -> tuple[Moments | None, Array, list[str]]:
-    rows, problems = _complete_rows(piece, encoder)
-    rng, sample = np.random.default_rng([piece.start, piece.length]), rows
-    if share < 1:
-        sample = rows[np.sort(rng.choice(len(rows), math.ceil(share * len(rows)), replace=False))]
-    return Moments.of(rows) if len(rows) else None, sample, problems
-
-
-def _scaled(piece: Piece, encoder: Columns, scaler: Scaler) -> Array:
-    return scaler.transform(_complete_rows(piece, encoder)[0])
-
-
-def _lazy_rows(
-    pieces: Sequence[Piece], moments: Sequence[Moments | None], encoder: Columns, scaler: Scaler
-) -> Any:
-    import dask.array as da
-    from dask.delayed import delayed
-
-    read, steps = delayed(_scaled), [delayed(step, traverse=False) for step in (encoder, scaler)]
-    return da.concatenate(
-        [
-            da.from_delayed(read(piece, *steps), (own.rows, len(own.mean)), float)
-            for piece, own in zip(pieces, moments, strict=True)
-            if own is not None
-        ]
-    )
-
-
-class LazyDataset(NamedTuple):
-    """A folder, ready to cluster: `X` is its complete rows, scaled: a Dask array if many."""
-
-    choice: Choice
-    encoder: Columns
-    scaler: Scaler
-    X: Any
-    sample: Array
-    notes: list[str]
-
-
-def load_folder(
-    folder: Folder, label: str | None, scale: str, columns: Sequence[str], exclude: Sequence[str]
-) -> LazyDataset:
-    """Choose columns and scale them as `load_dataset` does, in two passes over the files."""
-    parts = folder.map(_facts, folder.names)
-    facts = {name: reduce(Facts.merge, (part[name] for part in parts)) for name in folder.names}
-    choice = choose_columns(folder.source, facts, columns, exclude, label)
-    texts = [name for name in choice.used if facts[name].numbers <= facts[name].words]
-    found = folder.map(_categories, texts) if texts else []
-    categories = {n: check_categories(n, list(set().union(*(f[n] for f in found)))) for n in texts}
-    encoder = Columns(choice.used, categories)
-    width = len(encoder.get_feature_names_out())
-    held = folder.n_rows * width <= _HELD_VALUES
-    share = 1 if held else min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 1000)) / folder.n_rows
-    moments, samples, problems = zip(*folder.map(_survey, encoder, share), strict=True)
-    if not any(moments):
-        raise ValueError(
-            f"No row of {folder.source} is complete. Leave the emptiest columns out with --exclude."
-        )
-    sample, whole = np.concatenate(samples), reduce(Moments.merge, filter(None, moments))
-    scaler = Scaler(scale, encoder.one_hot_positions()).fit(sample, moments=whole)
-    sample = scaler.transform(sample)
-    X = sample if held else _lazy_rows(folder.pieces, moments, encoder, scaler)
-    notes = [problem for own in problems for problem in own][:8]
-    return LazyDataset(
-        choice, encoder, scaler, X, sample[:: 1 + len(sample) // _SAMPLE_ROWS], notes
-    )

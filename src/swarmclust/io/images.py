@@ -1,9 +1,11 @@
 """Pictures in and out. A picture is clustered as its distinct colours, with their counts."""
 
+import io
 import re
 import sys
 import warnings
-from dataclasses import dataclass
+import zlib
+from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -20,6 +22,7 @@ Array = NDArray[Any]
 _FORMATS = ("PNG", "JPEG", "TIFF", "BMP", "WEBP")
 _DEEP_COLOUR = re.compile(r"(RGB[AX]?;16)([BLN])")
 _BLOCK_PIXELS = 2**18
+_PREVIEW_SIDE = 900
 
 
 @dataclass
@@ -52,8 +55,8 @@ class Picture:
         padding = np.full((1, *values.shape[1:]), blank, values.dtype)
         return _look_up(np.concatenate([values, padding]), self.index)
 
-    def recolored(self, palette: Array, labels: Array, deep: bool = True) -> Image.Image:
-        """Paint each pixel in its cluster's colour. Grey keeps its depth if `deep`."""
+    def _paints(self, palette: Array, deep: bool = False) -> Array:
+        """Return colours in 8 bits, or if `deep` and grey, in the picture's own type."""
         kind, grey = self.colors.dtype, self.colors.shape[1] == 1
         if kind != np.uint8 and not (grey and deep and self.alpha is None):
             low, high = float(self.colors.min()), float(self.colors.max())
@@ -61,12 +64,29 @@ class Picture:
             palette, kind = (palette - low) * 255 / (high - low or 1), np.dtype(np.uint8)
         if kind.kind != "f":
             palette = np.rint(palette).clip(np.iinfo(kind).min, np.iinfo(kind).max)
-        painted = palette.astype(kind)[labels]
+        return palette.astype(kind)
+
+    def hex_codes(self, palette: Array) -> list[str]:
+        """Return colours as ``#rrggbb``."""
+        return [f"#{np.resize(paint, 3).tobytes().hex()}" for paint in self._paints(palette)]
+
+    def recolored(self, palette: Array, labels: Array, deep: bool = False) -> Image.Image:
+        """Paint each pixel in its cluster's colour. Grey keeps its depth if `deep`."""
+        painted, grey = self._paints(palette, deep)[labels], self.colors.shape[1] == 1
         image = Image.fromarray(self._spread(painted[:, 0] if grey else painted))
         if self.alpha is not None:
             image.putalpha(Image.fromarray(self.alpha))
         image.info["icc_profile"] = self.profile
         return image
+
+    def preview(self, palette: Array, labels: Array) -> bytes:
+        """Return the recoloured picture as a small PNG file."""
+        thin = (slice(None, None, max(max(self.index.shape) // (2 * _PREVIEW_SIDE), 1)),) * 2
+        alpha = None if self.alpha is None else self.alpha[thin]
+        image = replace(self, index=self.index[thin], alpha=alpha).recolored(palette, labels)
+        image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
+        image.save(file := io.BytesIO(), "PNG")
+        return file.getvalue()
 
     def label_image(self, labels: Array) -> Image.Image:
         """Return each pixel's cluster number. Transparent pixels get the largest value."""
@@ -148,8 +168,9 @@ def _distinct(pixels: Array, seen: Array | None) -> tuple[Array, Array, Array]:
     elif pixels.ndim == 3:
         codes = np.pad(pixels.astype("<u2"), [(0, 0), (0, 0), (0, 1)]).view("<u8")[..., 0]
     distinct, counts = np.unique(codes if seen is None else codes[seen], return_counts=True)
-    if codes.dtype.kind == "u" and codes.max() < 2**24:
-        places = np.zeros(int(codes.max()) + 1, np.uint32)
+    # A table of every possible code beats sorting, unless it is far larger than the picture.
+    if codes.dtype.kind == "u" and (top := int(codes.max())) < min(2**24, 16 * codes.size):
+        places = np.zeros(top + 1, np.uint32)
         places[distinct] = np.arange(len(distinct))
         index = _look_up(places, codes)
     else:
@@ -208,5 +229,7 @@ def write_picture(path: Path, image: Image.Image) -> None:
         settings = {"quality": 95, "subsampling": 0}
     elif suffix in (".tif", ".tiff"):
         settings = {"compression": "tiff_lzw"}
+    elif image.mode == "L":
+        settings["compress_type"] = zlib.Z_RLE  # both quicker and smaller for labels and maps
     with whole_file(path) as draft:
         image.save(draft, icc_profile=profile, **settings)

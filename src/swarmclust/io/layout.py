@@ -13,7 +13,7 @@ from swarmclust.io.spellings import MISSING
 
 HEAD_ROWS = 80
 _HEAD_COLUMNS = 100
-_NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)])?")
+_NUMBER = re.compile(r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)-])?")
 _TOTAL = re.compile(r"((grand|sub) ?)?(totals?|totale|sum|summe|gesamt|合计|总计|合計|итого)\s*:?")
 _BLANKS = ["", "```", "\x1a"]  # a pasted code fence, and the end of a DOS file
 _BLANK_LINE = re.compile(rb"\n[ \r]*\n[ \r]*\S")

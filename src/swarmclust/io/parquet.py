@@ -31,6 +31,7 @@ def parquet_files(folder: Path) -> list[Path]:
 @contextmanager
 def scanned(source: object, file: Path | bytes) -> Iterator[pl.LazyFrame]:
     """Yield a file's rows, unread. Damage that reading them meets is put down to `source`."""
+    file = file.absolute() if isinstance(file, Path) else file  # or Polars expands a leading ~
     try:
         yield pl.scan_parquet(file, glob=False, hive_partitioning=False)
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:

@@ -82,6 +82,9 @@ class TablePipeline(Pipeline):
         step = max(_BLOCK_PAIRS // len(self.donors_), 1)
         return gaps == 0, [some[start : start + step] for start in range(0, len(some), step)]
 
+    def _scaled(self, values: Array, rows: Array) -> Array:
+        return self[1].transform(values if rows.all() else values[rows])
+
     def label(self, values: Array, fitted: bool = False) -> Array:
         """Label the first step's output. If `fitted`, its complete rows are those of the fit."""
         estimator, (complete, blocks) = self[-1], self._gappy_blocks(values)
@@ -89,7 +92,7 @@ class TablePipeline(Pipeline):
         if fitted:
             labels[complete] = estimator.labels_
         elif complete.any():
-            labels[complete] = estimator.predict(self[1].transform(values[complete]))
+            labels[complete] = estimator.predict(self._scaled(values, complete))
         for block in blocks:
             rows = self[1].transform(values[block])
             if getattr(estimator, "metric", None) == "cosine":
@@ -108,7 +111,7 @@ class TablePipeline(Pipeline):
             return estimator.membership_
         shares = np.full((len(values), estimator.n_clusters_), np.nan)
         if complete.any():
-            shares[complete] = estimator.predict_proba(self[1].transform(values[complete]))
+            shares[complete] = estimator.predict_proba(self._scaled(values, complete))
         for block in blocks:
             squares = _partial_squares(self[1].transform(values[block]), self.donors_)
             shares[block] = softmax(np.log(squares) / (1 - estimator.fuzziness_), axis=1)

@@ -18,7 +18,7 @@ _CURRENCY = r"\p{Sc}"
 _UNIT = rf"[%°{_CURRENCY}\p{{L}}][\p{{L}}/]{{0,4}}[23]?"
 _DRESSED = (
     rf"^(?<sign>[-+(]?)(?<before>{_CURRENCY}?) ?(?<minus>-?)"
-    rf"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?) ?(?<after>{_UNIT})?(?<close>\)?)$"
+    rf"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?) ?(?<after>{_UNIT})?(?<close>[)-]?)$"
 )
 _BATCH_CELLS = 2**17
 
@@ -78,7 +78,7 @@ def _read_both(text: pl.Series) -> tuple[Array, Array]:
 
 
 def _undress(text: pl.Series, columns: Array, height: int) -> pl.Series:
-    """Strip currency signs, accountants' brackets, and a unit that its column agrees on."""
+    """Strip currency signs, accountants' minus signs, and a unit that its column agrees on."""
     parts = text.str.replace_many(["\N{MINUS SIGN}", "\u2019"], ["-", "'"])
     frame = parts.str.extract_groups(_DRESSED).struct.unnest().with_columns(column=columns)
     unit = pl.col("before") + pl.col("after").fill_null("")
@@ -88,7 +88,7 @@ def _undress(text: pl.Series, columns: Array, height: int) -> pl.Series:
     common = unit.count().over("column") > min(height / 2, 10)
     agreed = (unit.drop_nulls().n_unique().over("column") == 1) & (symbol | common)
     paired = (pl.col("sign") == "(") == (pl.col("close") == ")")
-    negative = pl.col("sign").is_in(["-", "("]) | (pl.col("minus") == "-")
+    negative = (pl.col("sign") + pl.col("minus") + pl.col("close")).str.contains("[-(]")
     signed = pl.when(negative).then("-" + pl.col("digits")).otherwise("digits")
     return frame.select(pl.when(paired & (unit.is_null() | agreed)).then(signed)).to_series()
 

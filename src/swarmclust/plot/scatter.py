@@ -16,9 +16,11 @@ _MOST_NUMBERED = 40
 
 def _sample(labels: NDArray[Any]) -> NDArray[Any]:
     """Return shuffled rows to draw, with some from every cluster however small."""
-    order = np.random.default_rng(0).permutation(np.flatnonzero(labels >= 0))
-    firsts = np.unique(labels[order], return_index=True)[1]
-    return order[np.union1d(np.arange(min(len(order), _MOST_POINTS)), firsts)]
+    rows = np.flatnonzero(labels >= 0)
+    drawn = np.random.default_rng(0).choice(rows, min(len(rows), _MOST_POINTS), replace=False)
+    examples = np.full(labels.max() + 1, -1)
+    examples[labels[rows]] = rows
+    return np.r_[drawn, np.setdiff1d(examples[examples >= 0], drawn)]
 
 
 def clusters(

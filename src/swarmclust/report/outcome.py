@@ -32,6 +32,7 @@ class Outcome:
         points: Those rows or a sample of them, scaled, with their `labels`.
         label: The column of known classes to score against.
         unit: What a row is called.
+        colors: Each cluster's colour in a recoloured picture, as ``#rrggbb``.
         preview: A small PNG file of a recoloured picture.
     """
 
@@ -46,6 +47,7 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
     label: str | None = None
     unit: str = "row"
+    colors: list[str] = field(default_factory=list)
     preview: bytes | None = None
 
     @property
@@ -127,11 +129,12 @@ class Outcome:
         if self.unit == "pixel" and labelled < self.n_rows:
             facts["Transparent"] = f"{counted(self.n_rows - labelled, 'pixel')}, left out"
         elif self.n_complete < self.n_rows:
-            facts["Gaps"] = (
-                f"fitted on {counted(self.n_complete, 'complete row')}; "
-                f"{labelled - self.n_complete:,} labelled from the columns they have; "
-                f"{self.n_rows - labelled:,} with none left unlabelled"
-            )
+            counts = {
+                "labelled from the columns they have": labelled - self.n_complete,
+                "with no values left unlabelled": self.n_rows - labelled,
+            }
+            rest = "".join(f"; {count:,} {fate}" for fate, count in counts.items() if count)
+            facts["Gaps"] = f"fitted on {counted(self.n_complete, 'complete row')}{rest}"
         if self.profile.noise:
             facts["Noise"] = f"{counted(self.profile.noise, self.unit)} in no cluster, labelled -1"
         facts["Clusters"] = self._evidence()
@@ -149,12 +152,25 @@ class Outcome:
         clusters = counted(self.estimator.n_clusters_, "cluster")
         return f"{counted(self.n_rows, self.unit)} in {clusters}, by {method}"
 
+    @property
+    def traits_heading(self) -> str:
+        """What the traits of `clusters` are."""
+        if self.colors:
+            return "Its colour, and the mean of its pixels"
+        return "What sets it apart (its mean vs the overall mean)"
+
+    def _traits(self, cluster: int, names: list[str]) -> list[str]:
+        if not self.colors:
+            return self.profile.traits(cluster, names)
+        means = zip(names, self.profile.means[cluster], strict=True)
+        return [f"{self.colors[cluster]}: {', '.join(f'{n} {number(v, 3)}' for n, v in means)}"]
+
     def clusters(self) -> list[tuple[int, int, float, list[str]]]:
         """Return each cluster's number, size, share and traits."""
         sizes, names = self.profile.sizes, self.names
         return [
-            (cluster, int(size), size / sizes.sum(), self.profile.traits(cluster, names))
-            for cluster, size in enumerate(sizes)
+            (cluster, int(size), share, self._traits(cluster, names))
+            for cluster, (size, share) in enumerate(zip(sizes, sizes / sizes.sum(), strict=True))
         ]
 
     def as_text(self, method: str) -> str:
@@ -163,10 +179,7 @@ class Outcome:
         lines += [f"{heading + ':':<13}{text}" for heading, text in self.facts().items()]
         lines += ["", self.warning] if self.warning else []
         unit = f"{self.unit.title()}s"
-        lines += [
-            "",
-            f"Cluster {unit:>11}  Share  What sets it apart (its mean vs the overall mean)",
-        ]
+        lines += ["", f"Cluster {unit:>11}  Share  {self.traits_heading}"]
         for cluster, size, share, traits in self.clusters():
             lines.append(f"{cluster:>7} {size:>11,} {share:>6.0%}  {traits[0]}")
             lines += [" " * 28 + trait for trait in traits[1:]]

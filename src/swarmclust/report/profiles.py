@@ -10,8 +10,8 @@ import polars as pl
 
 from swarmclust.io.cells import Array
 from swarmclust.io.encoding import as_categories
-from swarmclust.io.spellings import tidy
 from swarmclust.io.pipeline import TablePipeline
+from swarmclust.io.spellings import tidy
 from swarmclust.report.words import number
 
 _MOST_TEXT_COLUMNS = 8
