@@ -132,6 +132,12 @@ def test_users_text_stays_text(tmp_path):
     assert "<i>$x^" in "".join("".join(ElementTree.parse(f).getroot().itertext()) for f in figures)
 
 
+@pytest.mark.parametrize(("runs", "too_few"), [(5, True), (6, False)])
+def test_a_table_says_when_no_test_can_pass(runs, too_few, tmp_path):
+    compare(**BASE | {"runs": runs}, out=tmp_path)
+    assert ("too few for any test" in (tmp_path / "summary.md").read_text("utf-8")) == too_few
+
+
 def test_every_table_names_its_setting(tmp_path):
     compare(**BASE | {"objective": "distance", "scale": "minmax"}, out=tmp_path)
     setting = "Objective: distance (sum of distances); k = 3; scaling: minmax."

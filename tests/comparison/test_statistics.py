@@ -2,7 +2,13 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from swarmclust.comparison.statistics import critical_difference, duels, friedman, holm
+from swarmclust.comparison.statistics import (
+    can_be_significant,
+    critical_difference,
+    duels,
+    friedman,
+    holm,
+)
 from swarmclust.plot.comparison import cliques, mean_curve
 
 SCORES = np.random.default_rng(0).normal(size=(15, 3)) + np.array([0, 0.1, 3])
@@ -28,6 +34,19 @@ def test_tied_gaps_give_scipys_p_value(n):
     gaps = np.resize([1.0, 1, 2, -2, 3, 1], n)
     (duel,) = duels(np.c_[gaps + 10, np.full(n, 10)])
     assert duel.p_value == pytest.approx(stats.wilcoxon(gaps).pvalue)
+
+
+@pytest.mark.parametrize("n", [1, 6, 20, 50, 51])
+def test_distinct_gaps_give_scipys_p_value(n):
+    gaps = np.random.default_rng(n).normal(0.4, 1, n)
+    (duel,) = duels(np.c_[gaps + 10, np.full(n, 10)])
+    assert duel.p_value == pytest.approx(stats.wilcoxon(gaps).pvalue)
+
+
+@pytest.mark.parametrize(("methods", "blocks"), [(2, 5), (2, 6), (3, 6), (3, 7), (9, 10), (9, 11)])
+def test_a_clean_sweep_is_significant_just_when_it_can_be(methods, blocks):
+    family = duels(np.arange(1, methods + 1) * np.arange(1.0, blocks + 1)[:, None])
+    assert (family[0].better is not None) == can_be_significant(len(family), blocks)
 
 
 def test_rounding_errors_are_ties():

@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from swarmclust import optimizers
 from swarmclust.optimizers import draws, minimize, names, resolve
+from swarmclust.optimizers.registry import classes
 
 every = pytest.mark.parametrize("name", names())
 BOX = [(-5.0, 5.0)] * 5
@@ -154,14 +155,42 @@ def test_partners_differ_and_cover_the_swarm(n, seed):
     assert all(set(row[members == 0]) == set(range(1, n)) for row in partners)
 
 
-def test_a_new_file_is_found_and_families_load_on_demand(tmp_path):
-    (tmp_path / "moths.py").write_text(
-        "from swarmclust.optimizers.baselines import RandomSearch\n"
-        "class Moths(RandomSearch):\n    name = 'moths'\n"
-    )
-    script = (
-        "import sys; from swarmclust import optimizers as o\n"
-        "assert 'swarmclust.optimizers.bat' not in sys.modules\n"
-        "o.__path__.append(sys.argv[1]); assert type(o.resolve('moths')) is o.Moths"
-    )
-    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
+MOTHS = '''
+from swarmclust.optimizers.base import Optimizer
+
+
+class Moths(Optimizer):
+    """Moths circle the best."""
+
+    name = "moths"
+
+    def __init__(self, population_size=9, spiral="log", turn=-1.0, elites=0, cap=None, keep=True):
+        self.population_size, self.spiral, self.turn = population_size, spiral, turn
+        self.elites, self.cap, self.keep = elites, cap, keep
+
+    def search(self, run):
+        swarm = yield run.sample(self.population_size)
+        while True:
+            swarm.keep_better((yield swarm.best + run.rng.normal(0, 0.1, swarm.x.shape)))
+'''
+USE_MOTHS = """
+import sys
+from swarmclust import optimizers
+
+assert "swarmclust.optimizers.bat" not in sys.modules
+optimizers.__path__.append(sys.argv[1])
+from swarmclust.estimators.named import all_recipes, method
+
+assert dict(all_recipes())["moths"].summary == "Moths circle the best."
+assert type(method("moths").optimizer) is optimizers.Moths
+assert optimizers.minimize(lambda x: x @ x, [(-1, 1)], "moths", max_iter=50).cost < 1e-3
+"""
+
+
+def test_a_new_file_is_an_optimiser_and_a_method(tmp_path):
+    (tmp_path / "moths.py").write_text(MOTHS)
+    subprocess.run([sys.executable, "-c", USE_MOTHS, tmp_path], check=True)
+
+
+def test_no_two_optimisers_share_a_name():
+    assert sum("name" in vars(kind) for kind in classes().values()) == len(names())

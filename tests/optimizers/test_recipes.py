@@ -10,12 +10,13 @@ from sklearn.base import clone
 from sklearn.cluster import KMeans
 
 from swarmclust import method, methods
+from swarmclust.estimators.recipes import plain
 from swarmclust.estimators.recipes.centers import RECIPES
 
 X = blobs(200, 3, 6, spread=5.0)[0]
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", RECIPES | plain.RECIPES)
 def test_a_recipe_runs_on_an_evaluation_budget_alone(name):
     model = method(name, n_clusters=3, max_evaluations=500, max_iter=None, random_state=0)
     assert model.fit(X).n_evaluations_ <= 500
@@ -44,6 +45,14 @@ def test_kmeans_is_plain_lloyd(objective):
     assert model.inertia_ == pytest.approx(lloyd.inertia_)
     assert len(model.history_) > 2
     assert method("kmeans", n_clusters=5, init=X[:5], max_iter=2).fit(X).n_iter_ == 2
+
+
+def test_restarts_spend_the_budget_and_beat_one_start():
+    rows, given = blobs(600, 4, 12, spread=5.0)[0], {"n_clusters": 12, "random_state": 0}
+    model = method("restarted-kmeans", max_evaluations=2000, **given).fit(rows)
+    assert 1900 < model.n_evaluations_ <= 2000
+    singles = [method("kmeans", n_clusters=12, random_state=s).fit(rows).cost_ for s in range(9)]
+    assert model.cost_ < np.median(singles)
 
 
 def test_fcm_is_plain_bezdek():

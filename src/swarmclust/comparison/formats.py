@@ -1,4 +1,4 @@
-"""Tables as CSV, Markdown and LaTeX. In each, a user's text stays text."""
+"""Tables as CSV and Markdown. In each, a user's text stays text."""
 
 import csv
 import io
@@ -8,13 +8,6 @@ from typing import Any
 
 from swarmclust.report.sections import Section, Sheet
 
-_LATEX = str.maketrans(
-    {symbol: f"\\{symbol}" for symbol in "#$%&_{}"}
-    | {symbol: f"{{{symbol}}}" for symbol in "[]*"}  # these would attach to the row before
-    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
-    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
-    | {"\N{PLUS-MINUS SIGN}": r"$\pm$", "\N{EN DASH}": "--"}
-)
 _MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
 
 
@@ -60,32 +53,3 @@ def markdown(sections: Sequence[Section], level: int = 2) -> str:
         parts.append(f"{'#' * level} {_in_markdown(section.title)}")
         parts += [*map(_in_markdown, section.notes), *map(markdown_table, section.sheets)]
     return "\n\n".join(parts) + "\n"
-
-
-def _in_latex(text: str) -> str:
-    return one_line(text).translate(_LATEX)
-
-
-def _latex_table(sheet: Sheet) -> str:
-    def line(cells: Sequence[str], i: int) -> str:
-        marked = (
-            rf"\textbf{{{_in_latex(cell)}}}" if (i, j) in sheet.bold else _in_latex(cell)
-            for j, cell in enumerate(cells)
-        )
-        return " & ".join(marked) + r" \\"
-
-    columns = "".join("l" if sheet.is_text(j) else "r" for j in range(len(sheet.header)))
-    lines = [
-        *(r"\begin{table}[htbp]", r"\centering\footnotesize"),
-        rf"\caption{{{_in_latex(sheet.caption)}}}",
-        *(rf"\begin{{tabular}}{{{columns}}}", r"\hline", line(sheet.header, -1), r"\hline"),
-        *(line(row, i) for i, row in enumerate(sheet.rows)),
-        *(r"\hline", r"\end{tabular}", r"\end{table}"),
-    ]
-    return "\n".join(lines) + "\n"
-
-
-def latex(sections: Sequence[Section]) -> str:
-    """Return the tables of `sections`, for a document to input. They need no package."""
-    pages = ("\n".join(map(_latex_table, section.sheets)) for section in sections)
-    return "\n\\clearpage\n\n".join(filter(None, pages))  # LaTeX holds only so many floats

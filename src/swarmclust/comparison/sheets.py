@@ -8,7 +8,7 @@ import polars as pl
 
 from swarmclust.comparison.cases import Case
 from swarmclust.comparison.results import Comparison, Panel
-from swarmclust.comparison.statistics import ALPHA, TIE, Duel, Ranking
+from swarmclust.comparison.statistics import ALPHA, TIE, Duel, Ranking, can_be_significant
 from swarmclust.io.cells import counted, listed
 from swarmclust.report.sections import Sheet
 from swarmclust.report.words import number
@@ -66,7 +66,9 @@ def summary_sheets(result: Comparison, case: Case) -> list[Sheet]:
         columns = {"Method": rows["method"].to_list(), **columns}
         return Sheet(caption, list(columns), list(zip(*columns.values(), strict=True)), bold=bold)
 
-    effort = {"Seconds": [number(value, 3) for value in rows["seconds"]]}
+    quickest = min(filter(None, rows["seconds"]), default=1)
+    decimals = min(max(1 - math.floor(math.log10(quickest)), 0), 5)
+    effort = {"Seconds": [fixed(value, decimals) for value in rows["seconds"]]}
     if rows["evaluations"].count():
         effort = {"Evaluations": [fixed(value, 0) for value in rows["evaluations"]], **effort}
     if rows["failed"].sum():
@@ -122,10 +124,13 @@ def duel_sheet(result: Comparison, panel: Panel, family: Sequence[Duel]) -> Shee
     for duel in family:
         sign = {None: "", duel.second: "(+) ", duel.first: "(-) "}[duel.better]
         rows[duel.second - 1][duel.first + 1] = sign + _p(duel.p_holm)
+    key = f"At {ALPHA:g}, the row's method is better (+) or worse (-) than the column's."
+    if not can_be_significant(len(family), len(panel.scores)):
+        key = f"These are too few for any test of {len(names)} methods to reach {ALPHA:g}."
     caption = (
         f"Wilcoxon signed-rank tests of {MEASURES[panel.measure]} over "
-        f"{blocks(panel, len(panel.scores))}: p after Holm's correction. At {ALPHA:g}, the row's "
-        f"method is better (+) or worse (-) than the column's. {setting(result, panel.cases)}"
+        f"{blocks(panel, len(panel.scores))}: p after Holm's correction. {key} "
+        f"{setting(result, panel.cases)}"
     )
     bold = {(duel.second - 1, duel.first + 1) for duel in family if duel.better is not None}
     return Sheet(caption, ["Method", *names[:-1]], rows, bold=bold, folded=True)

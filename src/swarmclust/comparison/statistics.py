@@ -1,6 +1,5 @@
 """Friedman ranks and pairwise Wilcoxon tests. Scores are blocks by methods, lower being better."""
 
-import functools
 import itertools
 from typing import NamedTuple
 
@@ -11,7 +10,7 @@ from swarmclust.io.cells import Array
 
 ALPHA = 0.05
 TIE = 1e-8  # the relative gap left by rounding and stopping rules when methods find one optimum
-_MOST_PERMUTED = 13
+_MOST_EXACT, _MOST_EXACT_WITH_TIES = 50, 13  # pairs; past these SciPy approximates
 
 
 class Ranking(NamedTuple):
@@ -76,15 +75,22 @@ def holm(p_values: Array) -> Array:
     return np.minimum(adjusted, 1)[order.argsort()]
 
 
-@functools.lru_cache(maxsize=1024)
-def _wilcoxon(signed_ranks: tuple[float, ...]) -> float:
-    """Return SciPy's two-sided p-value. Every clean sweep has the same ranks, hence the cache."""
-    n = len(signed_ranks)
-    if n > _MOST_PERMUTED or len(np.unique(np.abs(signed_ranks))) == n > 0:
+def _wilcoxon(signed_ranks: Array) -> float:
+    """Return SciPy's two-sided p-value. Where that is exact, SciPy takes up to a second a pair."""
+    n, doubled = len(signed_ranks), (2 * np.abs(signed_ranks)).astype(int).tolist()
+    if n > (_MOST_EXACT if len(set(doubled)) == n else _MOST_EXACT_WITH_TIES):
         return float(stats.wilcoxon(signed_ranks).pvalue)
-    # On a few tied ranks SciPy tries every sign too, but takes up to a second a pair.
-    signs = 2 * (np.arange(2**n)[:, None] >> np.arange(n) & 1) - 1
-    return float(np.mean(np.abs(signs @ signed_ranks) >= abs(sum(signed_ranks))))
+    ways = np.zeros(sum(doubled) + 1)  # to choose ranks that have each doubled sum
+    ways[0] = 1
+    for rank in doubled:
+        ways[rank:] += ways[:-rank]
+    smaller = round(np.abs(signed_ranks).sum() - abs(signed_ranks.sum()))
+    return min(float(2 * ways[: smaller + 1].sum() / 2**n), 1.0)
+
+
+def can_be_significant(n_tests: int, blocks: int) -> bool:
+    """Whether a clean sweep of `blocks` would pass Holm's correction for `n_tests`."""
+    return bool(n_tests * 0.5 ** (blocks - 1) < ALPHA)
 
 
 def duels(scores: Array) -> list[Duel]:
@@ -95,10 +101,7 @@ def duels(scores: Array) -> list[Duel]:
         wins, ties, losses = (int(hits.sum()) for hits in (gaps < 0, gaps == 0, gaps > 0))
         gaps = gaps[(gaps < 0) | (gaps > 0)]
         signed = np.sign(gaps) * stats.rankdata(np.abs(gaps))
-        p_value, leader = (
-            _wilcoxon(tuple(np.sort(signed if signed.sum() > 0 else -signed))),
-            first if signed.sum() < 0 else second,
-        )
+        p_value, leader = _wilcoxon(signed), first if signed.sum() < 0 else second
         found.append(Duel(first, second, wins, ties, losses, p_value, p_value, leader))
     adjusted = holm(np.array([duel.p_value for duel in found]))
     return [

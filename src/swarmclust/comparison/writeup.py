@@ -6,6 +6,7 @@ import polars as pl
 
 from swarmclust.comparison import formats, sheets
 from swarmclust.comparison.folder import Folder
+from swarmclust.comparison.latex import latex
 from swarmclust.comparison.results import Comparison
 from swarmclust.io.cells import counted
 from swarmclust.report.sections import Section
@@ -52,7 +53,7 @@ def write_up(
     folder.write(
         {
             "summary.md": f"# {title}\n\n{formats.markdown([*opening, *sections])}",
-            "summary.tex": formats.latex([*opening, *sections]),
+            "summary.tex": latex([*opening, *sections]),
         }
     )
     if figures:

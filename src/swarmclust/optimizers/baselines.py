@@ -5,7 +5,7 @@ from swarmclust.optimizers.driver import Run
 
 
 class RandomSearch(Optimizer):
-    """Fresh starts for ever. With ``refine="each"`` this is restarted k-means.
+    """Random search: fresh starts for ever.
 
     Parameters:
         population_size: Starts an iteration.

@@ -38,13 +38,15 @@ def check_whole(name: str, value: Any, least: int) -> int:
 
 
 def _check_parameters(optimizer: Optimizer) -> None:
-    """Counts are positive, probabilities at most 1, and all else finite and not negative."""
+    """Numbers keep the kind and sign of their defaults, and probabilities are at most 1."""
     kind = type(optimizer)
     for key, default in vars(kind()).items():
+        if type(default) not in (int, float) or not 0 <= default < math.inf:
+            continue
         name, value = f"{kind.__name__}'s {key}", getattr(optimizer, key)
         most = 1.0 if key.endswith("probability") else math.inf
         if isinstance(default, int):
-            check_whole(name, value, kind.fewest if key == "population_size" else 1)
+            check_whole(name, value, kind.fewest if key == "population_size" else min(default, 1))
         elif not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most):
             span = "from 0 to 1" if most == 1 else "of 0 or more"
             raise ValueError(f"{name} must be a finite number {span}; got {value!r}.")

@@ -9,13 +9,13 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
-from sklearn.metrics.cluster import contingency_matrix
 
 from swarmclust.plot.style import GRID, INK, MUTED, axes, color, plain
 
 Array = NDArray[Any]
 _DASHES = ("-", "--", "-.")
+_MARKS = "os^Dv<>"
+_MARK_EVERY = 40  # points of a curve
 _LONGEST_NAME = 26
 _CURVE_POINTS = 200
 _MOST_MATCHED = 500
@@ -68,7 +68,10 @@ def mean_convergence(
         if not np.isnan(finals).all():
             mean = mean_curve(runs, at + 1e-6) if runs else np.full(len(at), np.nanmean(finals))
             dashes = _DASHES[place // 5 % len(_DASHES)] if runs else ":"
-            handles += ax.plot(at, mean, dashes, color=color(place), linewidth=1.6)
+            # Staggered marks keep a curve in sight where others lie on top of it.
+            marks = slice(place * _MARK_EVERY // len(curves), None, _MARK_EVERY)
+            style = {"marker": _MARKS[place % len(_MARKS)], "markevery": marks, "markersize": 4}
+            handles += ax.plot(at, mean, linestyle=dashes, color=color(place), lw=1.6, **style)
             names.append(name if runs else f"{name[:18]} (final)")
     # First guesses can cost many times the optimum, and would flatten all that follows.
     finals = [line.get_ydata()[-1] for line in handles]  # type: ignore[index]
@@ -176,6 +179,9 @@ def critical_difference(ranks: Mapping[str, float], gap: float, ax: Axes | None 
 
 def _matched_colors(labels: Array, guide: Array) -> Array:
     """Colour each cluster as the group of `guide` that it best matches, and noise pale grey."""
+    from scipy.optimize import linear_sum_assignment
+    from sklearn.metrics.cluster import contingency_matrix
+
     groups, codes = np.unique(labels, return_inverse=True)
     numbers = np.arange(len(groups))
     if len(groups) <= _MOST_MATCHED:

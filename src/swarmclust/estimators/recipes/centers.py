@@ -9,10 +9,10 @@ from swarmclust import optimizers
 from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
 from swarmclust.estimators.kmeans import SwarmKMeans
 from swarmclust.estimators.recipes import Recipe
-from swarmclust.optimizers.baselines import OneStart
+from swarmclust.optimizers.baselines import OneStart, RandomSearch
 
 # The estimator's parameters, and the population.
-_ZHENG = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
+ZHENG = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
 _PAN = {"objective": "distance", "max_iter": 150, "init": "rows"}, 20
 _YANG = {"fuzziness": 2.0, "max_iter": 500, "init": "uniform"}, 30
 _TANG = {"fuzziness": 2.0, "max_iter": 500, "init": "memberships"}, 30
@@ -39,11 +39,15 @@ RECIPES = {
         "Plain k-means from one sample of rows.",
         lambda: SwarmKMeans(optimizer=OneStart(), refine="kmeans", init="rows"),
     ),
+    "restarted-kmeans": Recipe(
+        "The best of k-means from many samples of rows: the baseline at an equal budget.",
+        lambda: SwarmKMeans(optimizer=RandomSearch(10), refine="each", init="rows"),
+    ),
     "fcm": Recipe(
         "Plain fuzzy c-means from one sample of rows.",
         lambda: SwarmFuzzyCMeans(fuzziness=2.0, optimizer=OneStart(), refine="best", init="rows"),
     ),
-    "iboa": _swarm("Butterflies that follow the best, and breed (Zheng 2020).", "iboa", _ZHENG),
+    "iboa": _swarm("Butterflies that follow the best, and breed (Zheng 2020).", "iboa", ZHENG),
     "asfa": _swarm("Adaptive-step fireflies, then k-means (Pan 2017).", "asfa", _PAN, "kmeans"),
     "qpso-fcm": _swarm(
         "Quantum PSO with gates, then fuzzy c-means (Yang and Shi).", "qpso-gates", _YANG, "best"
@@ -51,16 +55,16 @@ RECIPES = {
     "sfla-fcm": _swarm(
         "Frog leaping, then fuzzy c-means (Tang and others).", "sfla", _TANG, "best"
     ),
-    "abc": _swarm("Artificial bee colony.", "abc", _ZHENG),
-    "aco": _swarm("Ant colony for continuous domains.", "aco", _ZHENG),
-    "ba": _swarm("Bat algorithm.", "ba", _ZHENG),
-    "boa": _swarm("Butterfly optimisation.", "boa", _ZHENG),
-    "de": _swarm("Differential evolution, rand/1/bin.", "de", _ZHENG),
-    "fpa": _swarm("Flower pollination.", "fpa", _ZHENG),
-    "ga": _swarm("Real-coded genetic algorithm.", "ga", _ZHENG),
-    "gso": _swarm("Glowworm swarm.", "gso", _ZHENG),
-    "hbmo": _swarm("Honey-bee mating.", "hbmo", _ZHENG),
-    "pso": _swarm("Particle swarm with a global best.", "pso", _ZHENG),
+    "abc": _swarm("Artificial bee colony.", "abc", ZHENG),
+    "aco": _swarm("Ant colony for continuous domains.", "aco", ZHENG),
+    "ba": _swarm("Bat algorithm.", "ba", ZHENG),
+    "boa": _swarm("Butterfly optimisation.", "boa", ZHENG),
+    "de": _swarm("Differential evolution, rand/1/bin.", "de", ZHENG),
+    "fpa": _swarm("Flower pollination.", "fpa", ZHENG),
+    "ga": _swarm("Real-coded genetic algorithm.", "ga", ZHENG),
+    "gso": _swarm("Glowworm swarm.", "gso", ZHENG),
+    "hbmo": _swarm("Honey-bee mating.", "hbmo", ZHENG),
+    "pso": _swarm("Particle swarm with a global best.", "pso", ZHENG),
     "fa": _swarm("Firefly algorithm.", "fa", _PAN),
     "fak": _swarm(
         "Fixed-step fireflies, then k-means.", "fa", _PAN, "kmeans", least_attraction=0.2
