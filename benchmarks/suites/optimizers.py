@@ -1,9 +1,10 @@
-"""Evaluations a second, beside MetaCluster's.
+"""Every optimiser's time for an evaluation, beside MetaCluster's and mealpy's.
 
-MetaCluster needs an environment of its own, with ``metacluster==1.3.0 plotly==5.24.1
-kaleido==0.2.1``. Set METACLUSTER_PYTHON to its interpreter.
+They need an environment of their own, with ``metacluster==1.3.0 plotly==5.24.1 kaleido==0.2.1``.
+Set METACLUSTER_PYTHON to its interpreter.
 """
 
+import json
 import os
 import subprocess
 from pathlib import Path
@@ -11,50 +12,69 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks.tools import features, table, timed
-from swarmclust import SwarmKMeans, method
+from swarmclust import SwarmFuzzyCMeans, SwarmKMeans, optimizers
 
-_PARTICLES, _ITERATIONS, _SEEDS = 30, 100, 5
+OBJECTIVES = ("sse", "distance", "fuzzy")
+_EVALUATIONS, _DIMENSIONS = 3000, 30
+_COUNTERPARTS = {
+    "abc": "OriginalABC",
+    "aco": "OriginalACOR",
+    "ba": "OriginalBA",
+    "de": "OriginalDE",
+    "fa": "OriginalFFA",
+    "fpa": "OriginalFPA",
+    "ga": "BaseGA",
+    "pso": "OriginalPSO",
+}
 _PEER = f"""
-import statistics, sys, time
-import numpy as np, pandas as pd
+import json, sys, time
+import mealpy, pandas as pd
 from metacluster import MhaKCentersClustering
 from metacluster.utils.data_loader import Data
 
-frame, rates = pd.read_csv(sys.argv[1]), []
+frame, seconds = pd.read_csv(sys.argv[1]), {{}}
 data = Data(frame.drop(columns="label").to_numpy(float), pd.factorize(frame["label"])[0])
-for seed in range({_SEEDS}):
-    sizes = dict(epoch={_ITERATIONS}, pop_size={_PARTICLES})
-    model, began = MhaKCentersClustering("OriginalPSO", sizes, seed), time.perf_counter()
-    model.fit(data, obj="SSEI", verbose=False)
-    rates.append(model.optimizer.nfe_counter / (time.perf_counter() - began))
-print(statistics.median(rates))
+box = mealpy.FloatVar([-5] * {_DIMENSIONS}, [5] * {_DIMENSIONS})
+sphere = dict(obj_func=lambda x: x @ x, bounds=box, minmax="min", log_to=None)
+for name, kind in {_COUNTERPARTS}.items():
+    model = MhaKCentersClustering(kind, dict(epoch=1000, pop_size=30), 0)
+    began = time.perf_counter()
+    model.fit(data, obj="SSEI", verbose=False, termination=dict(max_fe={_EVALUATIONS}))
+    clustering = (time.perf_counter() - began) / model.optimizer.nfe_counter
+    alone, began = type(model.optimizer)(1000, 30), time.perf_counter()
+    alone.solve(sphere, termination=dict(max_fe={_EVALUATIONS}), seed=0)
+    seconds[name] = clustering, (time.perf_counter() - began) / alone.nfe_counter
+print(json.dumps(seconds))
 """
 
 
-def _fits(model: SwarmKMeans, X: np.ndarray) -> tuple[float, int]:
-    """Return the median seconds of a whole warm fit, and its evaluations."""
-    model.set_params(n_clusters=3, n_threads=1).fit(X)
-    times = [timed(model.set_params(random_state=seed).fit, X)[0] for seed in range(_SEEDS)]
-    return float(np.median(times)), model.n_evaluations_
+def searcher(optimizer: str, objective: str, k: int, evaluations: int) -> object:
+    """Return an estimator that spends its whole budget on one optimiser's candidates."""
+    given = {"optimizer": optimizer, "refine": "none", "max_evaluations": evaluations}
+    if objective == "fuzzy":
+        return SwarmFuzzyCMeans(k, fuzziness=2.0, random_state=0, **given)
+    return SwarmKMeans(k, objective=objective, random_state=0, **given)
+
+
+def _each(*call: object, **options: object) -> float:
+    return min(timed(*call, **options)[0] for _ in range(5)) / _EVALUATIONS
 
 
 def run(data: Path) -> str:
-    """Time PSO on Iris and CMC, and one IBOA run on CMC."""
-    python, rows = os.environ.get("METACLUSTER_PYTHON"), []
-    pso = SwarmKMeans(optimizer="pso", refine="none", max_iter=_ITERATIONS)
-    for title, name, model in [
-        ("PSO, Iris", "iris", pso),
-        ("PSO, CMC", "cmc", pso),
-        ("`iboa`, CMC", "cmc", method("iboa")),
-    ]:
-        path, peer = data / "papers" / f"{name}.csv", ["", ""]
-        seconds, count = _fits(model, features(path))
-        if python and model is pso:
-            rate = float(subprocess.check_output([python, "-c", _PEER, path]).split()[-1])
-            peer = [f"{rate:,.0f}", f"{count / seconds / rate:.0f}x"]
-        rows.append(
-            [title, f"{count:,}", f"{seconds * 1e3:.1f} ms", f"{count / seconds:,.0f}", *peer]
+    """Time whole warm fits on CMC, and `minimize` on a sphere."""
+    path, python = data / "papers/cmc.csv", os.environ.get("METACLUSTER_PYTHON")
+    X, box, rows, peers = features(path), [(-5, 5)] * _DIMENSIONS, [], {}
+    if python:
+        peers = json.loads(subprocess.check_output([python, "-c", _PEER, path]).splitlines()[-1])
+    for name in optimizers.names():
+        ours = [_each(searcher(name, it, 3, _EVALUATIONS).fit, X) for it in OBJECTIVES]
+        ours.append(
+            _each(optimizers.minimize, lambda x: x @ x, box, name, max_evaluations=_EVALUATIONS)
         )
-    header = ["Run", "Evaluations", "Time", "Evaluations a second", "MetaCluster's", "Ratio"]
-    note = "" if python else "\n\nMetaCluster was not run, as METACLUSTER_PYTHON is not set."
+        gains = [f"{gain:.0f}x" for gain in np.divide(peers.get(name, np.nan), ours[::3])]
+        shown = gains if name in peers else ["", ""]
+        *fits, alone = (f"{seconds * 1e6:.1f}" for seconds in ours)
+        rows.append([f"`{name}`", *fits, shown[0], alone, shown[1]])
+    header = ["Optimiser", *OBJECTIVES, "Against MetaCluster", "`minimize`", "Against mealpy"]
+    note = "" if python else "\n\nThe peers were not run, as METACLUSTER_PYTHON is not set."
     return table(header, rows) + note

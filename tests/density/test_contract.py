@@ -100,6 +100,12 @@ def test_wbadpc_refuses_too_many_silhouettes():
         make("wbadpc", n_clusters=2501).fit(np.arange(20_000.0)[:, None])
 
 
+@pytest.mark.parametrize(("name", "key"), [("knn-dpc", "n_neighbors"), ("dbscan", "min_samples")])
+def test_too_many_neighbours_are_refused(name, key):
+    with pytest.raises(ValueError, match=f"{key} must be at most 5,000"):
+        make(name, **{key: 50_000}).fit(np.arange(60_000.0)[:, None])
+
+
 def test_dbscan_refuses_too_many_pairs():
     rng = np.random.default_rng(0)
     rows = np.vstack([rng.normal(0, 1e-6, (30_000, 2)), rng.normal(size=(10_000, 2))])

@@ -1,5 +1,7 @@
 """Each fast path against plain NumPy or scikit-learn."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -11,7 +13,7 @@ from sklearn.preprocessing import minmax_scale
 
 from swarmclust import method
 from swarmclust.backends.workers import Workers
-from swarmclust.density import cells
+from swarmclust.density import cells, pairs
 from swarmclust.density.decision import classic_density
 from swarmclust.density.pairs import Silhouettes, distance_quantiles
 from swarmclust.density.points import collect
@@ -123,12 +125,6 @@ def test_the_best_cut_parts_two_pairs():
     assert (cuts[0], gains[0]) == pytest.approx((0, -np.log(0.36) / 2 - np.log(2)))
 
 
-def test_quantiles_of_millions_of_distances():
-    X = np.random.default_rng(0).normal(size=(2100, 30))
-    expected = np.quantile(pdist(X), [0.005, 0.2])
-    np.testing.assert_allclose(distance_quantiles(X, [0.005, 0.2], zeros=False), expected)
-
-
 @given(matrices(), st.floats(0.05, 5))
 def test_classic_densities_match_the_matrix(X, cutoff):
     distances = cdist(X, X) + np.diag(np.full(len(X), np.inf))
@@ -144,7 +140,15 @@ def test_quantiles_of_distances(X, zeros):
     distances, shares = pdist(X), [0.005, 0.2, 1.0]
     if distances.any():
         expected = np.quantile(distances if zeros else distances[distances > 0], shares)
-        np.testing.assert_allclose(distance_quantiles(X, shares, zeros=zeros), expected)
+        for most in (0, len(X)):  # by bins, and at once
+            with mock.patch.object(pairs, "_MOST_AT_ONCE", most):
+                np.testing.assert_allclose(distance_quantiles(X, shares, zeros=zeros), expected)
+
+
+def test_a_row_at_the_cutoff_is_not_counted():
+    square = [[0, 0], [0, 1], [1, 0], [1, 1]]
+    model = method("density-peaks", n_clusters=1, cutoff=2**0.5, kernel="count").fit(square)
+    assert model.density_.tolist() == [2] * 4
 
 
 def test_silhouettes_follow_a_series_of_labellings():
@@ -192,6 +196,16 @@ def test_the_bats_beat_a_grid_of_cutoffs():
     grid = [method("dpc", n_clusters=8, quantile=q).fit(X) for q in np.linspace(0.005, 0.2, 12)]
     assert model.silhouette_ == pytest.approx(silhouette_score(X, model.labels_))
     assert model.silhouette_ >= max(silhouette_score(X, fit.labels_) for fit in grid) - 1e-9
+
+
+def test_wbadpc_ignores_constant_columns_that_outnumber_the_rows():
+    X = np.vstack([blobs(60), blobs(60)[:9]])
+    narrow, wide = (
+        method("wbadpc", n_clusters=4, random_state=0).fit(rows)
+        for rows in (X, np.pad(X, [(0, 0), (200, 0)], constant_values=1e6))
+    )
+    assert (wide.cutoff_, wide.silhouette_) == pytest.approx((narrow.cutoff_, narrow.silhouette_))
+    np.testing.assert_array_equal(wide.labels_, narrow.labels_)
 
 
 def test_dbscan_matches_scikit_learn():

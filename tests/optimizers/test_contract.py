@@ -11,6 +11,7 @@ from sklearn.base import clone
 
 from swarmclust import optimizers
 from swarmclust.optimizers import draws, minimize, names, resolve
+from swarmclust.optimizers.ants import _total_gaps
 from swarmclust.optimizers.registry import classes
 
 every = pytest.mark.parametrize("name", names())
@@ -108,6 +109,11 @@ def test_clearly_better_than_random_search(name, chance):
 def test_an_iteration_is_the_papers(name, each):
     found = minimize(sphere, BOX, name, max_iter=3, random_state=0)
     assert (found.n_iter, found.n_evaluations) == (3, resolve(name).population_size + 3 * each)
+
+
+def test_the_ants_gaps_in_blocks_are_the_whole_sums():
+    x = np.random.default_rng(0).random((50, 1000))
+    np.testing.assert_allclose(_total_gaps(x, 7), np.abs(x[:7, None] - x).sum(axis=1))
 
 
 class Yields:

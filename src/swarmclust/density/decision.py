@@ -33,7 +33,8 @@ def classic_density(
     points: Points, cutoff: float, kernel: str, workers: Workers, reach: float = EXP_RANGE
 ) -> Array:
     """Return the count (1, 2) or the Gaussian sum (3) over all other rows."""
-    reach = reach if kernel == "gaussian" else 0.0
+    if kernel == "count":  # a row at the cutoff stays out, however its square is rounded
+        cutoff, reach = cutoff * (1 - 1e-12), 0.0
     return points.tree.kernel_sums(points.weights, cutoff, reach, workers) + (points.weights - 1)
 
 

@@ -10,7 +10,10 @@ from swarmclust.density.points import Points
 from swarmclust.kernels.arrays import Array
 
 _BLOCK_PAIRS = 2**18
-_MOST_FOR_COARSE_BINS = 2000  # rows
+_MOST_AT_ONCE = 2000  # rows whose distances are held together
+# A positive float's top bits sort as it does: 2,048 bins to each power of two. They must be fine,
+# as in many columns most distances lie within a few percent of each other.
+_BIN_SHIFT = 41
 
 
 def _block_rows(X: Array) -> int:
@@ -28,14 +31,15 @@ def _all_distances(X: Array) -> Iterator[Array]:
 def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Array:
     """Return exact quantiles of the distances between rows, with or without the `zeros`.
 
-    One pass finds the bins that hold them, and a second sorts those bins alone.
+    Of many rows, one pass finds the bins that hold them, and a second sorts those bins alone.
     """
-    # A positive float's top bits sort as it does. They give 32 or 2,048 bins to each power of two;
-    # in many columns, most distances lie within a few percent of each other.
-    shift = 47 if len(X) <= _MOST_FOR_COARSE_BINS else 41
-    counts = np.zeros(1 << 63 - shift, np.int64)
+    if len(X) <= _MOST_AT_ONCE:
+        distances = pdist(X)
+        distances = distances if zeros else distances[distances > 0]
+        return np.quantile(distances, shares) if len(distances) else np.zeros(len(shares))
+    counts = np.zeros(1 << 63 - _BIN_SHIFT, np.int64)
     for distances in _all_distances(X):
-        np.add.at(counts, distances.view(np.int64) >> shift, 1)
+        np.add.at(counts, distances.view(np.int64) >> _BIN_SHIFT, 1)
     counts[0] *= zeros
     if not counts.any():
         return np.zeros(len(shares))
@@ -46,7 +50,7 @@ def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Arr
     wanted = np.zeros(len(counts), bool)
     wanted[used[places]] = True
     tallies = [
-        np.unique(distances[wanted[distances.view(np.int64) >> shift]], return_counts=True)
+        np.unique(distances[wanted[distances.view(np.int64) >> _BIN_SHIFT]], return_counts=True)
         for distances in _all_distances(X)
     ]
     values, repeats = map(np.concatenate, zip(*tallies, strict=True))

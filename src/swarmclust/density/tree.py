@@ -10,7 +10,7 @@ from swarmclust.kernels.density.neighbors import find_nearest, unpack
 from swarmclust.kernels.density.sums import sum_kernel
 from swarmclust.kernels.density.tree import DEPTH, enclose, grow
 from swarmclust.kernels.density.walks import Walk
-from swarmclust.kernels.lanes import TILE
+from swarmclust.kernels.lanes import STRIP, TILE
 
 _BLOCK = 4096
 _FEWEST_BLOCKS = 16
@@ -88,10 +88,9 @@ class Tree(NamedTuple):
         tile, squares, gaps, best, limit = (
             aligned((count, TILE), np.float64) for count in (d, leaf, depth, k + 1, 1)
         )
-        stack = aligned((depth,), np.int64)
-        return Walk(
-            tile, np.zeros(d), squares, np.arange(leaf), stack, gaps, best, limit, workers.stop
-        )
+        stack, lone = aligned((depth,), np.int64), aligned((1, padded(d, STRIP)), np.float64)
+        origin, listed = np.zeros(d), np.arange(leaf)
+        return Walk(tile, lone, origin, squares, listed, stack, gaps, best, limit, workers.stop)
 
     def _blocks(self, n: int) -> tuple[list[slice], float]:
         """Return blocks of `n` queries, and the most work that one can be."""

@@ -12,7 +12,7 @@ from swarmclust.backends.workers import Workers
 from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, classic_density
 from swarmclust.density.labels import members
 from swarmclust.density.pairs import distance_quantiles
-from swarmclust.density.points import Points
+from swarmclust.density.points import Points, collect
 from swarmclust.density.tree import Tree
 from swarmclust.density.tuning import cutoff_scorer
 from swarmclust.estimators import checks
@@ -32,6 +32,11 @@ def _check_share(name: str, value: Any) -> float:
     return float(value)
 
 
+def _check_listed(name: str, count: int, points: Points) -> None:
+    if count > (most := int(_MOST_NEIGHBOR_PAIRS // len(points.weights))):
+        raise ValueError(f"On this many rows, {name} must be at most {most:,}; got {count}.")
+
+
 def _pairs_within(tree: Tree, radius: float, workers: Workers) -> float:
     """Estimate the pairs of points within `radius` from a sample, as counting them is quadratic."""
     if (n := len(tree.rows)) ** 2 <= _MOST_NEIGHBOR_PAIRS:
@@ -40,6 +45,15 @@ def _pairs_within(tree: Tree, radius: float, workers: Workers) -> float:
     sample, _ = Tree.build(tree.rows[picks], workers)
     counts = sample.kernel_sums(np.ones(len(picks)), radius, 0.0, workers)
     return float(counts.sum() * (n / len(picks)) ** 2)
+
+
+def _narrowed(X: Array, points: Points, workers: Workers) -> tuple[Array, Points]:
+    """Return the rows turned into the few dimensions that they span, if they have far more."""
+    rows = points.tree.rows
+    if rows.shape[1] <= 2 * len(rows):
+        return X, points
+    X = np.transpose(np.linalg.qr((rows - rows[0]).T, mode="r"))[points.places]
+    return X, collect(X, workers)
 
 
 class _CutoffPeaks(PeakClusterer):
@@ -54,7 +68,7 @@ class _CutoffPeaks(PeakClusterer):
 
     def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
         k, kernel = self._count(points), checks.check_choice("kernel", self.kernel, KERNELS)
-        self.cutoff_ = self._choose_cutoff(X, points, k, workers)
+        self.cutoff_ = self._choose_cutoff(*_narrowed(X, points, workers), k, workers)
         density = classic_density(points, self.cutoff_, kernel, workers)
         near, ties = points.neighbors(LISTED, workers), points.first.argsort()
         self._keep(points, classic_clusters(points, near, density, ties, k, workers))
@@ -165,6 +179,7 @@ class KNNDPC(PeakClusterer):
     def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
         k = self._count(points)
         self.n_neighbors_ = min(checks.check_count("n_neighbors", self.n_neighbors), len(X) - 1)
+        _check_listed("n_neighbors", self.n_neighbors_, points)
         near = points.neighbors(max(self.n_neighbors_, LISTED), workers)
         density = np.exp(-points.row_distances(near, self.n_neighbors_)).sum(axis=1)
         ties = points.first.argsort()
@@ -197,6 +212,7 @@ class QuantileDBSCAN(NeighborClusterer):
     def _cluster(self, X: Array, points: Points, workers: Workers) -> None:
         least, tree = checks.check_count("min_samples", self.min_samples, 2), points.tree
         k = min(least, len(X)) - 1
+        _check_listed("min_samples", k + 1, points)
         reaches = points.row_distances(points.neighbors(k, workers), k).max(axis=1, initial=0)
         eps = np.quantile(reaches[points.places], _check_share("quantile", self.quantile))
         self.eps_ = max(float(eps), np.finfo(float).tiny)
@@ -206,7 +222,7 @@ class QuantileDBSCAN(NeighborClusterer):
                 f"limit is {_MOST_NEIGHBOR_PAIRS / 1e6:,.0f} million. {_REMEDY}"
             )
         order = points.first.argsort()  # a row on a border joins the cluster that comes first
-        rows, weights = tree.rows[order], points.weights[order]
+        rows, weights = tree.rows[order], points.weights[order] if len(order) < len(X) else None
         model = DBSCAN(self.eps_, min_samples=least, n_jobs=workers.n_threads)
         self.point_labels_ = np.empty(len(order), np.int32)
         self.point_labels_[order] = model.fit_predict(rows, sample_weight=weights)

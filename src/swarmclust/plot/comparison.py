@@ -70,8 +70,8 @@ def mean_convergence(
             dashes = _DASHES[place // 5 % len(_DASHES)] if runs else ":"
             # Staggered marks keep a curve in sight where others lie on top of it.
             marks = slice(place * _MARK_EVERY // len(curves), None, _MARK_EVERY)
-            style = {"marker": _MARKS[place % len(_MARKS)], "markevery": marks, "markersize": 4}
-            handles += ax.plot(at, mean, linestyle=dashes, color=color(place), lw=1.6, **style)
+            style = dashes + _MARKS[place % len(_MARKS)]
+            handles += ax.plot(at, mean, style, color=color(place), lw=1.6, markevery=marks, ms=4)
             names.append(name if runs else f"{name[:18]} (final)")
     # First guesses can cost many times the optimum, and would flatten all that follows.
     finals = [line.get_ydata()[-1] for line in handles]  # type: ignore[index]

@@ -9,6 +9,7 @@ from swarmclust.optimizers.draws import roulette
 from swarmclust.search.survey import Survey
 
 _DRAWN_AHEAD = 1024  # rows: frog leaping asks for one or two samples thousands of times
+_DRAWN_VALUES = 2**17
 _BLOCK_VALUES = 2**20
 
 
@@ -51,7 +52,7 @@ class Cube:
     def _row_samples(self, n: int, rng: np.random.Generator) -> Array:
         """Draw k distinct points by weight, `n` times."""
         if len(self._drawn) < n:
-            count = max(n, _DRAWN_AHEAD // self.k)
+            count = max(n, min(_DRAWN_AHEAD, _DRAWN_VALUES // self.d) // self.k)
             picks = roulette(rng, self._weights, count * self.k).reshape(count, self.k)
             for i in np.flatnonzero((np.diff(np.sort(picks)) == 0).any(axis=1)):
                 race = rng.standard_exponential(len(self._rows)) / self._weights

@@ -11,16 +11,15 @@ from swarmclust.estimators.kmeans import SwarmKMeans
 from swarmclust.estimators.recipes import Recipe
 from swarmclust.optimizers.baselines import OneStart, RandomSearch
 
-# The estimator's parameters, and the population.
-ZHENG = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
+Setting = tuple[dict[str, Any], int]  # the estimator's parameters, and the population
+
+ZHENG: Setting = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
 _PAN = {"objective": "distance", "max_iter": 150, "init": "rows"}, 20
 _YANG = {"fuzziness": 2.0, "max_iter": 500, "init": "uniform"}, 30
 _TANG = {"fuzziness": 2.0, "max_iter": 500, "init": "memberships"}, 30
 
 
-def _swarm(
-    summary: str, name: str, paper: tuple[dict[str, Any], int], refine: str = "none", **own: Any
-) -> Recipe:
+def _swarm(summary: str, name: str, paper: Setting, refine: str = "none", **own: Any) -> Recipe:
     params, population = paper
     estimator = SwarmFuzzyCMeans if "fuzziness" in params else SwarmKMeans
 

@@ -10,22 +10,18 @@ from numba.extending import intrinsic
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.tree import START, STOP
 from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
-from swarmclust.kernels.distances import fill_distances
+from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import (
     ABORT,
-    STRIP,
     TILE,
     bits,
     full,
-    full_strip,
     greater,
     is_raised,
     lesser,
     load,
-    load_ragged,
     store,
-    total,
     where,
 )
 
@@ -53,15 +49,6 @@ def _tagged(_: Any, squares: Any, row: Any) -> Any:
 @inlined
 def _key(walk: Walk, q: int, scale: float, row: int) -> Any:
     return _tagged(lesser(load(walk.squares, q, 0) * scale, _FARTHEST), row)
-
-
-@inlined
-def _gap(rows: Array, i: int, queries: Array, q: int) -> Any:
-    squares = full_strip(0.0)
-    for j in range(0, rows.shape[1], STRIP):
-        gap = load_ragged(rows, i, j) - load_ragged(queries, q, j)
-        squares = squares + gap * gap
-    return total(squares)
 
 
 @inlined
@@ -99,16 +86,19 @@ def find_nearest(
             store(best, j, 0, full(best, np.inf if j else -np.inf))
         for lane in range(TILE if len(ranks) else 0):
             walk.limit[0, lane] = limits[start + min(lane, count - 1)]
-        waiting = 1
+        is_lone, waiting = count == 1 and d > _FEW_COLUMNS, 1
+        for j in range(d if is_lone else 0):
+            walk.lone[0, j] = queries[start, j]
         while True:
             bound = greater(load(best, k, 0), 1e-300) * slack
             leaf, waiting = next_leaf(nodes, boxes, walk, waiting, bound)
             if leaf < 0:
                 break
             first, size = nodes[leaf, START], nodes[leaf, STOP] - nodes[leaf, START]
-            if count == 1 and d > _FEW_COLUMNS:  # a lone query fills the lanes with columns
+            if is_lone:  # its columns fill the lanes
                 for q in range(size):
-                    store(walk.squares, q, 0, full(best, _gap(rows, first + q, queries, start)))
+                    square = squared_gap(rows, first + q, walk.lone, 0)
+                    store(walk.squares, q, 0, full(best, square))
             else:
                 fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
             measured += size * count

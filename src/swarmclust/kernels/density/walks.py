@@ -24,6 +24,7 @@ class Walk(NamedTuple):
 
     Attributes:
         tile: The queries, transposed; (n_features, 32).
+        lone: A single query, padded to whole strips; (1, n_features or more).
         origin: Zeros; (n_features,).
         squares: Squared distances to one leaf; (leaf, 32).
         listed: 0, 1, 2, ...; (leaf,).
@@ -33,6 +34,7 @@ class Walk(NamedTuple):
     """
 
     tile: Array
+    lone: Array
     origin: Array
     squares: Array
     listed: Array
