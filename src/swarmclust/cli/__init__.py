@@ -32,7 +32,8 @@ def _warn(message: Warning | str, *_: Any, **__: Any) -> None:
 def _explain(error: Exception) -> str:
     if isinstance(error, MemoryError):
         return (
-            "There is not enough memory. Use fewer rows or columns, or a folder of Parquet files."
+            "There is not enough memory. Use fewer rows, columns or pixels, "
+            "or a folder of Parquet files."
         )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."

@@ -14,13 +14,15 @@ import polars as pl
 
 from swarmclust.io.cells import Table, unique_names
 from swarmclust.io.layout import HEAD_ROWS, Rows, find_layout, trim
-from swarmclust.io.limits import MOST_CELLS, check_shape
+from swarmclust.io.limits import check_shape
 from swarmclust.io.options import ReadOptions
 
 # In order of precedence: commas also turn up inside the fields of the other kinds.
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LONGEST_CELL = 2**31 - 1
+_CELL_BYTES = 24  # as text and as a number
+_WORTH_COUNTING = 2**28  # bytes times columns, which the cells cannot outnumber
 
 
 def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
@@ -109,7 +111,8 @@ def _read_body(
     source: str, data: bytes, separator: str, head: Rows, start: int, width: int
 ) -> pl.DataFrame:
     """Read the rows from `start` on as text."""
-    check_shape(source, data.count(b"\n") if len(data) * width > MOST_CELLS else 1, width)
+    lines = data.count(b"\n") if len(data) * width > _WORTH_COUNTING else 1
+    check_shape(source, lines, width, _CELL_BYTES)
     # Polars takes a quote for the start of a field only if a separator comes right before it.
     if separator != " " and f'{separator} "'.encode() not in _first_lines(data):
         body, above = data, start + sum("".join(row).count("\n") for row in head[:start])
@@ -132,6 +135,8 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
         raise ValueError(f"{source} is not UTF-8 text. If it is UTF-16, pass --encoding utf-16-le.")
     if re.search(rb"\r(?!\n)", _first_lines(data)):
         data = re.sub(rb'("[^"]*")|\r(?!\n)', lambda found: found[1] or b"\n", data)
+    line = io.BytesIO(data).readline().partition(b'"')[0]
+    check_shape(source, 1, 1 + max(map(line.count, _SEPARATORS.encode())))  # before it is split
     separator = _SEPARATOR_NAMES.get(options.separator or "", options.separator)
     if separator is None:
         separator = _find_separator(source, _first_lines(data))

@@ -139,6 +139,17 @@ def _low_bytes(source: str) -> Array | None:
         return np.asarray(ImageOps.exif_transpose(image))[..., :3] if tiles else None
 
 
+def _padded_rgb(image: Any) -> Array:
+    """Return red, green, blue and a zero. It goes by strips, as Pillow's bytes are two copies."""
+    width, height = image.size
+    codes, step = np.empty((height, width), "<u4"), max(_BLOCK_PIXELS // width, 1)
+    for top in range(0, height, step):
+        strip = image.crop((0, top, width, min(top + step, height))).convert("RGB")
+        own = np.frombuffer(strip.tobytes("raw", "RGBX"), "<u4").reshape(-1, width)
+        codes[top : top + step] = own & 0xFFFFFF
+    return codes.view(np.uint8).reshape(height, width, 4)
+
+
 def _decode(source: str, image: Any) -> tuple[Array, Array | None]:
     """Return upright grey values, 8-bit RGB with a spare byte, or 16-bit RGB; and the opacity."""
     ImageOps.exif_transpose(image, in_place=True)
@@ -153,8 +164,7 @@ def _decode(source: str, image: Any) -> tuple[Array, Array | None]:
         alpha = np.asarray(image.getchannel("A"))
     if grey:
         return np.asarray(image.convert("L")), alpha
-    image = image if image.mode == "RGB" else image.convert("RGB")
-    pixels = np.frombuffer(image.tobytes("raw", "RGBX"), np.uint8).reshape(*image.size[::-1], 4)
+    pixels = _padded_rgb(image)
     if (low := _low_bytes(source)) is not None:
         pixels = pixels[..., :3].astype(np.uint16) << 8 | low
     return pixels, alpha
@@ -164,7 +174,7 @@ def _distinct(pixels: Array, seen: Array | None) -> tuple[Array, Array, Array]:
     """Return the distinct colours, their counts, and each pixel's place among them."""
     codes = pixels
     if pixels.ndim == 3 and pixels.dtype == np.uint8:
-        codes = pixels.view("<u4")[..., 0] & 0xFFFFFF
+        codes = pixels.view("<u4")[..., 0]
     elif pixels.ndim == 3:
         codes = np.pad(pixels.astype("<u2"), [(0, 0), (0, 0), (0, 1)]).view("<u8")[..., 0]
     distinct, counts = np.unique(codes if seen is None else codes[seen], return_counts=True)
@@ -197,6 +207,7 @@ def read_picture(source: str) -> Picture:
                 frames = getattr(image, "n_frames", 1) if image.format != "MPO" else 1
                 profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
                 pixels, alpha = _decode(source, image)
+            image.close()  # frees its pixels, as leaving the block does not
     except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
         raise ValueError(
             f"{source} is damaged, or not a PNG, JPEG or TIFF picture ({error}). Save it again."

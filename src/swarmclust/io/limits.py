@@ -2,6 +2,8 @@
 
 import zipfile
 
+import numpy as np
+
 MOST_PIXELS = 150_000_000
 MOST_SHEET_CELLS = 100_000_000
 MOST_CELLS = 2_000_000_000
@@ -12,8 +14,8 @@ _ALWAYS_UNPACKED = 2**28
 _MOST_EXPANSION = 100
 
 
-def check_shape(source: str, height: int, width: int) -> None:
-    """Refuse a table that is too large to hold in memory."""
+def check_shape(source: str, height: int, width: int, cell_bytes: int = 8) -> None:
+    """Refuse a table that is past the limits, or that this process plainly cannot hold."""
     if width > MOST_COLUMNS:
         raise ValueError(
             f"{source} has {width:,} columns, and the limit is {MOST_COLUMNS:,}. "
@@ -24,6 +26,8 @@ def check_shape(source: str, height: int, width: int) -> None:
             f"{source} has {height:,} rows by {width:,} columns, and the limit is {MOST_CELLS:,} "
             "cells. Use a folder of Parquet files, which is read piece by piece."
         )
+    # Polars aborts when memory runs out. NumPy raises MemoryError, and touches no page to do so.
+    np.empty(height * width * cell_bytes, np.uint8)
 
 
 def check_unpacked(source: object, packed: int, unpacked: int, remedy: str) -> None:

@@ -36,7 +36,7 @@ class Spellings(NamedTuple):
 
     def numbers(self) -> int:
         """Return how many cells are numbers one way or the other."""
-        return np.count_nonzero(~np.isnan(np.fmax(self.point, self.comma)))
+        return int(np.count_nonzero(~np.isnan(np.fmax(self.point, self.comma))))
 
 
 def tidy(text: pl.Series) -> pl.Series:
@@ -95,7 +95,7 @@ def _undress(text: pl.Series, columns: Array, height: int) -> pl.Series:
 
 def read_spellings(columns: Sequence[pl.Series]) -> dict[str, Spellings]:
     """Read text columns of one length both ways."""
-    found = {}
+    found: dict[str, Spellings] = {}
     for batch, text in stacks(columns):
         (point, comma), gap = _read_both(text), text.is_null().to_numpy(writable=True)
         rest, height = np.flatnonzero(np.isnan(point) & np.isnan(comma) & ~gap), len(batch[0])
