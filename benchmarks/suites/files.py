@@ -1,122 +1,113 @@
-"""From file to labelled file, and each format beside the cost of merely reading it."""
+"""Each table format in and out, beside pandas and Polars; saved models, beside joblib."""
 
 import gzip
-import json
-import os
-import subprocess
-import sys
 import tempfile
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
+import joblib
 import numpy as np
 import pandas as pd
 import polars as pl
-from sklearn.datasets import make_blobs
+from sklearn.cluster import KMeans
+from sklearn.preprocessing import StandardScaler
 
+import swarmclust
+from benchmarks.jobs import blobs, customers
 from benchmarks.tools import table, timed
 from swarmclust.io.dataset import load_dataset
 from swarmclust.io.labelled import new_columns, write_labelled
 
-_PEER = """
-import json, sys, pandas
-from sklearn.cluster import KMeans
-from sklearn.preprocessing import StandardScaler
-rows = pandas.read_csv(sys.argv[1])
-model = KMeans(20, n_init=1, random_state=0).fit(StandardScaler().fit_transform(rows))
-rows.assign(cluster=model.labels_).to_csv(sys.argv[2], index=False)
-print(json.dumps({"cost": model.inertia_}))
-"""
-# A small process starts the job, because a child's peak memory begins at its parent's.
-_WATCH = """
-import resource, subprocess, sys, time
-began = time.perf_counter()
-subprocess.run([sys.executable, *sys.argv[1:]], check=True)
-print(time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
-"""
+
+def _best(function: Callable[[], Any]) -> str:
+    """Return the least milliseconds of three calls, or of as many as begin within a second."""
+    seconds = [timed(function)[0]]
+    while len(seconds) < 3 and sum(seconds) < 1:
+        seconds.append(timed(function)[0])
+    least = 1000 * min(seconds)
+    return f"{least:,.0f}" if least >= 10 else f"{least:.1f}"
 
 
-def race(ours: list[object], peer: list[object], name: str) -> str:
-    """Tabulate a command beside a script that prints its cost: medians of three runs."""
-    runs, env = [], os.environ | {"POLARS_MAX_THREADS": os.environ.get("OMP_NUM_THREADS", "1")}
-    subprocess.run(
-        [sys.executable, "-m", "swarmclust", "fit", "demo:china", "-k", "2"],
-        capture_output=True,
-        check=True,
-    )
-    for args in (["-m", "swarmclust", "fit", *ours, "--json"], ["-c", *peer]) * 3:
-        command = [sys.executable, "-c", _WATCH, *map(str, args)]
-        printed, used = subprocess.check_output(
-            command, env=env, stderr=subprocess.DEVNULL
-        ).splitlines()
-        runs.append((*map(float, used.split()), json.loads(printed)["cost"]))
-    rows = np.median([runs[0::2], runs[1::2]], axis=1)
-    return table(
-        ["", "Seconds", "Times ours", "Peak MB", "SSE"],
-        [
-            (label, f"{seconds:.1f}", f"{seconds / rows[0][0]:.1f}", f"{peak:,.0f}", f"{cost:.5g}")
-            for label, (seconds, peak, cost) in zip(("`swarmclust fit`", name), rows, strict=True)
-        ],
-    )
+def _polars_write(frame: pl.DataFrame, path: Path, commas: bool) -> None:
+    if path.suffix == ".gz":
+        path.write_bytes(gzip.compress(frame.write_csv().encode(), 1))
+    elif path.suffix == ".csv":
+        frame.write_csv(path, **({"separator": ";", "decimal_comma": True} if commas else {}))
+    else:
+        frame.write_excel(path) if path.suffix == ".xlsx" else frame.write_parquet(path)
 
 
-def _frame(rows: int, columns: int) -> pl.DataFrame:
-    X = make_blobs(rows, columns, centers=20, cluster_std=3, random_state=0)[0]
-    return pl.DataFrame(X.round(4), orient="row")
+def _pandas_read(path: Path, commas: bool) -> Any:
+    if path.suffix == ".npy":
+        return np.load(path)
+    if path.suffix == ".xlsx":
+        return pd.read_excel(path, engine="calamine")
+    if path.suffix == ".parquet":
+        return pd.read_parquet(path, use_threads=False)
+    return pd.read_csv(path, **({"sep": ";", "decimal": ","} if commas else {}))
 
 
-def _formats(folder: Path) -> str:
-    long, wide, short = _frame(200_000, 10), _frame(200, 7000), _frame(10_000, 10)
-    commas = {"sep": ";", "decimal": ","}
-    cases = [
-        ("CSV", long, "csv", {}),
-        ("CSV, gzipped", long, "csv.gz", {}),
-        ("CSV, decimal commas", long, "csv", commas),
-        ("Parquet", long, "parquet", {}),
-        ("`.npy` in, Parquet out", long, "npy", {}),
-        ("XLSX", short, "xlsx", {}),
-        ("CSV", wide, "csv", {}),
-        ("Parquet", wide, "parquet", {}),
+def _polars_read(path: Path, commas: bool) -> pl.DataFrame:
+    if path.suffix in (".xlsx", ".parquet"):
+        return pl.read_excel(path) if path.suffix == ".xlsx" else pl.read_parquet(path)
+    return pl.read_csv(path, **({"separator": ";", "decimal_comma": True} if commas else {}))
+
+
+def _scaled(rows: Any) -> np.ndarray:
+    if isinstance(rows, pl.DataFrame):
+        rows = rows.select(pl.selectors.numeric()).to_numpy()
+    elif isinstance(rows, pd.DataFrame):
+        rows = rows.select_dtypes("number").to_numpy()
+    return StandardScaler().fit_transform(rows)
+
+
+def _format(folder: Path, name: str, frame: pl.DataFrame, suffix: str) -> list[str]:
+    path, commas, array = folder / f"in.{suffix}", "commas" in name, suffix == "npy"
+    np.save(path, frame.to_numpy(order="c")) if array else _polars_write(frame, path, commas)
+    data, out = load_dataset(path), folder / f"out.{'parquet' if array else suffix}"
+    added = new_columns((), data.values, np.zeros(frame.height, np.int32), None)
+    return [
+        name,
+        "{:,} x {:,}".format(*frame.shape),
+        _best(lambda: load_dataset(path)),
+        _best(lambda: _scaled(_pandas_read(path, commas))),
+        "" if array else _best(lambda: _scaled(_polars_read(path, commas))),
+        _best(lambda: write_labelled(out, data.table, added)),
+        _best(lambda: _polars_write(frame.hstack(added), out, commas)),
     ]
-    rows = []
-    for name, frame, suffix, style in cases:
-        path = folder / f"in.{suffix}"
-        if suffix.startswith("csv"):
-            text = frame.write_csv().encode()
-            text = text.replace(b",", b";").replace(b".", b",") if style else text
-            path.write_bytes(gzip.compress(text, 1) if suffix == "csv.gz" else text)
-        elif suffix == "npy":
-            np.save(path, frame.to_numpy())
-        else:
-            frame.write_excel(path) if suffix == "xlsx" else frame.write_parquet(path)
-        kind = {"csv.gz": "csv", "xlsx": "excel", "npy": "parquet"}.get(suffix, suffix)
-        out = folder / f"out.{'parquet' if suffix == 'npy' else suffix}"
-        style = style | ({"engine": "calamine"} if suffix == "xlsx" else {})
-        plain, theirs = timed(
-            np.load if suffix == "npy" else getattr(pd, f"read_{kind}"), path, **style
-        )
-        read, data = timed(load_dataset, path)
-        added = new_columns((), data.values, np.zeros(len(data.values), int), None)
-        write = timed(write_labelled, out, data.table, added)[0]
-        theirs = pd.DataFrame(theirs, columns=frame.columns)
-        peer = timed(getattr(theirs, f"to_{kind}"), out, index=False)[0]
-        times = (f"{seconds:.2f}" for seconds in (read, plain, write, peer))
-        rows.append((name, "{:,} x {:,}".format(*frame.shape), *times))
-    header = [
-        "Format",
-        "Size",
-        "Read, choose and scale",
-        "pandas or NumPy reads",
-        "Write",
-        "pandas writes",
+
+
+def _model(path: Path, rows: int, columns: int, k: int) -> list[str]:
+    X = blobs(rows, columns).to_numpy()
+    own = swarmclust.SwarmKMeans(k, effort="fast", random_state=0).fit(X)
+    peer = KMeans(k, n_init=1, random_state=0).fit(X)
+    return [
+        f"{rows:,} x {columns:,}, k = {k}",
+        _best(lambda: swarmclust.save(own, path)),
+        _best(lambda: swarmclust.load(path)),
+        _best(lambda: joblib.dump(peer, path)),
+        _best(lambda: joblib.load(path)),
     ]
-    return table(header, rows)
 
 
 def run(data: Path) -> str:
-    """Time a million rows as whole processes, then each format in this one."""
+    """Time each format in this process."""
+    long, wide, mixed = blobs(200_000, 10), blobs(200, 7000), customers(200_000)
+    cases = [
+        *(("CSV", frame, "csv") for frame in (blobs(1, 10), long, blobs(1_000_000, 1), wide)),
+        ("CSV, half of it text", mixed, "csv"),
+        ("CSV, decimal commas", long, "csv"),
+        ("CSV, gzipped", long, "csv.gz"),
+        ("XLSX", blobs(10_000, 10), "xlsx"),
+        *(("Parquet", frame, "parquet") for frame in (long, wide)),
+        ("Parquet, half of it text", mixed, "parquet"),
+        ("`.npy`", long, "npy"),
+        ("`.npy`, float32", blobs(20_000, 384).cast(pl.Float32), "npy"),
+    ]
     with tempfile.TemporaryDirectory() as name:
-        source, out = Path(name, "rows.csv"), Path(name, "out.csv")
-        _frame(1_000_000, 10).write_csv(source)
-        peer = "pandas, `StandardScaler`, one `KMeans` start"
-        whole = race([source, "-k", 20, "--out", out], [_PEER, source, out], peer)
-        return f"{whole}\n\nSeconds for each format:\n\n{_formats(Path(name))}"
+        formats = [_format(Path(name), *case) for case in cases]
+        models = [_model(Path(name, "m"), *size) for size in ((200_000, 10, 20), (200, 7000, 20))]
+    header = ["Format", "Size", "Read", "pandas or NumPy", "Polars", "Write", "Polars"]
+    saved = ["Model", "`save`", "`load`", "`joblib.dump`", "`joblib.load`"]
+    return f"{table(header, formats)}\n\n{table(saved, models)}"
