@@ -109,6 +109,13 @@ def test_csv_keeps_cells_and_defuses_formulas(cli):
     assert cli("fit", "in.csv", "-k", 2, "--out", "-").out == expected
 
 
+@pytest.mark.parametrize("start", "=+-@\t\r")
+def test_every_start_of_a_formula_is_defused(cli, start):
+    pl.DataFrame({"note": [f"{start}A1", "5 up"], "x": [1, 2]}).write_parquet("in.parquet")
+    cli("fit", "in.parquet", "-k", 1, "--out", "o.csv")
+    assert pl.read_csv("o.csv")["note"].to_list() == [f"'{start}A1", "5 up"]
+
+
 def test_workbooks_and_parquet_keep_text_as_text_and_numbers_as_numbers(cli):
     Path("in.csv").write_text(RISKY)
     cli("fit", "in.csv", "-k", 2, "--out", "o.xlsx")
@@ -165,6 +172,7 @@ def test_typed_columns_of_every_kind_pass_through(cli):
         {
             "x": [0.0, 1.0, 10.0, float("nan")],
             "tags": [[1], [2], [], None],
+            "none": pl.Series([None] * 4, dtype=pl.List(pl.Int8)),
             "wait": [datetime.timedelta(1)] * 4,
             "big": [2**60 + 7 * n for n in range(4)],
             "kind": pl.Series(["=a", "b", "b", None], dtype=pl.Categorical),
@@ -175,7 +183,7 @@ def test_typed_columns_of_every_kind_pass_through(cli):
         assert cli("fit", "in.parquet", "-k", 2, "--columns", "x", "--out", out, "--json")
     assert pl.read_parquet("o.parquet").drop("cluster").equals(frame)
     assert pl.read_csv("o.csv")["kind"][0] == "'=a"
-    assert sheet("o.xlsx")[1][3] == str(2**60)
+    assert sheet("o.xlsx")[1][4] == str(2**60)
 
 
 def test_predict_matches_columns_by_name(cli, customers):

@@ -132,6 +132,17 @@ def test_bad_pictures_are_refused(cli, content, message):
         cli("fit", "in.png", "-k", 2, "--out", "o.png")
 
 
+def test_a_picture_in_another_format_is_not_taken_for_text(cli):
+    Image.fromarray(COLORS).save("in.gif")
+    with pytest.raises(ValueError, match="not a PNG"):
+        cli("fit", "in.gif")
+
+
+def test_predict_refuses_the_flags_of_a_table(cli):
+    with pytest.raises(ValueError, match="--sheet is for a table"):
+        cli("predict", "m", "demo:china", "--sheet", 2)
+
+
 def test_a_map_never_overwrites_the_input(cli):
     Image.fromarray(COLORS).save("a_1.png")
     with pytest.raises(ValueError, match="would overwrite"):

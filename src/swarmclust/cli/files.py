@@ -18,12 +18,14 @@ Output = Annotated[Path | None, Parameter(group="Output", allow_leading_hyphen=T
 Reading = Annotated[ReadOptions | None, Parameter(name="*", group="Reading")]
 
 STDOUT = Path("-")
+# Those that cannot be read are listed too, or they would be refused as text of a wrong encoding.
+_PICTURES = (*PICTURE_SUFFIXES, ".gif", ".heic", ".heif", ".avif", ".dng", ".psd")
 _LOSSLESS = (".png", ".tif", ".tiff")
 
 
 def kind_of(data: str, out: Path | None) -> Kind:
     """Return what `data` is. A folder that goes to one CSV file or sheet is read as a table."""
-    if data.lower() in ("demo:china", "demo:flower") or data.lower().endswith(PICTURE_SUFFIXES):
+    if data.lower() in ("demo:china", "demo:flower") or data.lower().endswith(_PICTURES):
         return "picture"
     one_file = out is not None and (
         out == STDOUT or (out.name.lower().endswith(TABLE_SUFFIXES) and out.suffix != ".parquet")

@@ -1,6 +1,7 @@
 """Which columns are measurements, and why the others are not."""
 
 import functools
+import math
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -49,23 +50,26 @@ class Facts(NamedTuple):
     @classmethod
     def of(cls, column: pl.Series, read: Numbers) -> "Facts":
         """Return the facts of a column's cells and their values."""
-        gaps = np.isnan(read.values)
-        values = read.values[~gaps] if gaps.any() else read.values
+        values = read.values
+        low = values.min(initial=np.inf)
+        if math.isnan(low):
+            values = values[~np.isnan(values)]
+            low = values.min(initial=np.inf)
+        low, high, dates = float(low), float(values.max(initial=-np.inf)), False
         if not len(values) or len(read.words) > len(values):
             texts = column[read.words[:20]].to_list() if column.dtype == pl.String else []
             dated = 2 * sum(bool(_DATE.fullmatch(text.strip())) for text in texts) > len(texts)
             dates = dated or column.dtype.is_temporal()
-        else:
-            dates = False
-        low, high = values.min(initial=np.inf), values.max(initial=-np.inf)
-        whole = all((part == np.rint(part)).all() for part in (values[:8], values))
+        whole = not len(values) or (
+            low.is_integer() and high.is_integer() and bool((values == np.rint(values)).all())
+        )
         roomy = whole and high - low + 1 >= len(values)
         distinct = not len(values) or (
             roomy and all(np.diff(np.sort(part)).all() for part in (values[:500], values))
         )
         padded = whole and column.dtype == pl.String and _is_padded(column)
         counts = len(column), len(values), len(read.words)
-        return cls(*counts, float(low), float(high), whole, bool(distinct), padded, dates)
+        return cls(*counts, low, high, whole, bool(distinct), padded, dates)
 
     def merge(self, other: "Facts") -> "Facts":
         """Return the facts of both parts. Repeats across parts show only by crowding the range."""

@@ -21,6 +21,7 @@ from swarmclust.io.options import ReadOptions
 _SEPARATORS = "\t;|,"
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LONGEST_CELL = 2**31 - 1
+_SAMPLE_BYTES = 2**19
 _CELL_BYTES = 24  # as text and as a number
 _WORTH_COUNTING = 2**28  # bytes times columns, which the cells cannot outnumber
 
@@ -48,7 +49,7 @@ def _records(data: bytes, separator: str, strict: bool = False) -> Iterator[list
 
 
 def _first_lines(data: bytes) -> bytes:
-    return b"".join(islice(io.BytesIO(data), HEAD_ROWS))
+    return b"".join(io.BytesIO(data).readlines(_SAMPLE_BYTES)[:HEAD_ROWS])
 
 
 def _find_separator(source: str, sample: bytes) -> str:

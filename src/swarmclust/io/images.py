@@ -210,7 +210,8 @@ def read_picture(source: str) -> Picture:
             image.close()  # frees its pixels, as leaving the block does not
     except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
         raise ValueError(
-            f"{source} is damaged, or not a PNG, JPEG or TIFF picture ({error}). Save it again."
+            f"{source} is damaged, or not a PNG, JPEG, TIFF, BMP or WebP picture ({error}). "
+            "Save it as one of those."
         ) from None
     if width * height > MOST_PIXELS:
         raise ValueError(

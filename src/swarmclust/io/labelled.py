@@ -59,29 +59,36 @@ def check_fits(path: Path, table: Table) -> None:
 
 def _as_text(column: pl.Series) -> pl.Series:
     """Return a column that CSV can hold."""
-    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration):
+    if (kind := column.dtype).is_nested() or isinstance(kind, pl.Binary | pl.Duration):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells, pl.String)
-    elif column.dtype in (pl.Categorical, pl.Enum):
+    elif isinstance(kind, pl.Categorical | pl.Enum):
         column = column.cast(pl.String)
     return column
 
 
 def _defused(cells: pl.DataFrame, numeric: Container[str] = ()) -> pl.DataFrame:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
-    columns = [_as_text(column) for column in cells]
-    texts = [c for c in columns if c.dtype == pl.String and c.name not in numeric]
+    others = [
+        _as_text(cells[name])
+        for name, kind in cells.schema.items()
+        if not (name in numeric if kind == pl.String else kind.is_numeric())
+    ]
+    cells = cells.with_columns(others) if others else cells
+    texts = [column for column in others if column.dtype == pl.String]
     if not texts:
-        return pl.DataFrame(columns)
+        return cells
     stacked = pl.concat(texts)  # one search, however many columns
-    risky = stacked.str.contains(_FORMULA).arg_true()
-    risky = risky.filter(~stacked[risky].str.contains(_HARMLESS))
+    # Comparing is quicker than searching, and rules out what starts with a digit or a letter.
+    risky = ((stacked < "0") | (stacked >= "=") & (stacked < "A")).arg_true()
+    suspects = stacked[risky]
+    risky = risky.filter(suspects.str.contains(_FORMULA) & ~suspects.str.contains(_HARMLESS))
     places, rows = np.divmod(risky.to_numpy(), cells.height)
-    changed = {}
+    changed = []
     for place in np.unique(places):
         column, at = texts[place], rows[places == place]
-        changed[column.name] = column.clone().scatter(at, "'" + column[at])
-    return pl.DataFrame([changed.get(column.name, column) for column in columns])
+        changed.append(column.clone().scatter(at, "'" + column[at]))
+    return cells.with_columns(changed)
 
 
 def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator: str) -> None:
@@ -90,10 +97,10 @@ def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator
     header = _defused(pl.DataFrame({"name": [*table.header, *added.columns]}))["name"]
     csv.writer(line, delimiter=separator).writerow(header)
     file.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
-    rows = table.cells.hstack(added)
+    rows = _defused(table.cells, table.numeric).hstack(added)
     for block in rows.iter_slices(max(_BLOCK_CELLS // rows.width, 1000)):
         text = io.BytesIO()  # so that Python meets a full disk or a closed pipe, and names it
-        _defused(block, table.numeric).write_csv(text, include_header=False, separator=separator)
+        block.write_csv(text, include_header=False, separator=separator)
         file.write(text.getbuffer())
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from swarmclust import __version__
 from swarmclust.io.atomic import whole_file
-from swarmclust.io.cells import Array
 from swarmclust.io.limits import check_archive
 from swarmclust.io.state import pack, unpack
 
@@ -31,7 +30,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
 
     The file holds no pickle, and later versions of swarmclust open it.
     """
-    arrays: dict[str, Array] = {}
+    arrays: dict[str, Any] = {}
     state = pack(model, arrays)
     if not hasattr(_estimator(model), "n_clusters_"):
         raise ValueError(f"This {type(model).__name__} is not fitted. Call fit before save.")

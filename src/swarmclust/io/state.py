@@ -9,9 +9,8 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import BaseEstimator
-
-from swarmclust.io.cells import Array
 
 _PACKAGE = "swarmclust"
 # A class in one of these is saved by its bare name, so that it is free to move between files.
@@ -60,7 +59,7 @@ def own_state(instance: Any) -> dict[str, Any]:
     }
 
 
-def _pack_array(array: Array, arrays: dict[str, Array]) -> Any:
+def _pack_array(array: NDArray[Any], arrays: dict[str, NDArray[Any]]) -> Any:
     if array.dtype.names:
         return {"records": {name: _pack_array(array[name], arrays) for name in array.dtype.names}}
     if array.dtype.hasobject:
@@ -73,7 +72,7 @@ def _pack_array(array: Array, arrays: dict[str, Array]) -> Any:
     return {"array": name}
 
 
-def pack(value: Any, arrays: dict[str, Array]) -> Any:
+def pack(value: Any, arrays: dict[str, NDArray[Any]]) -> Any:
     """Return `value` as JSON's types, and add its arrays to `arrays`."""
     match value:
         case np.generic():
@@ -119,7 +118,7 @@ def _bit_generator(state: dict[str, Any]) -> Any:
     return bits
 
 
-def unpack(node: Any, arrays: Mapping[str, Array]) -> Any:
+def unpack(node: Any, arrays: Mapping[str, NDArray[Any]]) -> Any:
     """Return the value that `pack` was given."""
     match node:
         case list():
