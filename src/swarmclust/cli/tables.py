@@ -103,8 +103,8 @@ def predict_table(
     check_fits(out, table)
     name_columns(model, table)
     find_columns(encoder.names, table.cells.columns, table.source)
-    numbers = table_numbers(table, options.decimal if options else None, encoder.decimal)
-    values, problems = encoder.encode(table, numbers)
+    decimal = options.decimal if options else None
+    values, problems = encoder.encode(table, table_numbers(table, decimal, encoder.decimal))
     notice(*table.notes, *problems, *gap_notes(table, encoder, values))
     labels, memberships = model.assign(values)
     _write(out, table, values, labels, memberships)
