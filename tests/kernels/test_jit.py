@@ -14,7 +14,7 @@ SCRIPT = """
 import sys, numpy as np
 from swarmclust.kernels.ordering import project
 keys = np.zeros(2)
-project(np.array([[1, 2], [3, 4]], sys.argv[1]), np.arange(2), np.ones(2), keys)
+project(np.array([[1, 2], [3, 4]], sys.argv[1]), np.arange(2), np.ones((1, 2)), keys)
 print(keys.tolist())
 """
 

@@ -70,7 +70,7 @@ def block_limits(block: Block) -> Array:
     d = block.X.shape[1]
     limits = np.empty((2, padded(d, STRIP)))
     limits[0], limits[1] = np.inf, -np.inf
-    if measure_extent(block.X, limits) < 0 and max(-limits.min(), limits.max()) <= LARGEST_VALUE:
+    if measure_extent(block.X, limits) and max(-limits.min(), limits.max()) <= LARGEST_VALUE:
         return limits[:, :d]
     row, column = np.argwhere(~(np.abs(block.X, dtype=np.float64) <= LARGEST_VALUE))[0]
     value, place = (

@@ -7,6 +7,7 @@ import numpy as np
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
+    AHEAD,
     STRIP,
     TILE,
     full,
@@ -16,6 +17,7 @@ from swarmclust.kernels.lanes import (
     load,
     load_ragged,
     load_strip,
+    prefetch,
     store,
     total,
     transposed,
@@ -91,6 +93,8 @@ def transpose_rows(X: Array, start: int, origin: Array, scale: float, tile: Arra
     for lane in range(0, TILE, STRIP):
         i = start + lane
         for j in range(0, d, STRIP):
+            for q in range(STRIP):
+                prefetch(X, i + q, j + AHEAD)
             columns = transposed(
                 (
                     load_ragged(X, min(i, last), j),

@@ -15,7 +15,7 @@ from swarmclust.kernels.distances import (
     transpose_rows,
 )
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, TILE, bits, root, store
+from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, root, store
 from swarmclust.kernels.sums import Sums, clear, empty_sums, tally
 
 _EPSILON = 2.0**-23
@@ -101,17 +101,18 @@ def _assign(
         sure = bits(second > limit) & bits(second < np.inf)
         store(distances, k, 0, label)
         store(distances, k + 1, 0, limit)
-        if not len(costs) and sure == 2**TILE - 1 and start + TILE <= n:
-            for lane in range(TILE):
-                labels[np.uint64(start + lane)] = np.int32(distances[k, lane])
-            continue
-        for lane in range(min(TILE, n - start)):
-            i, c = start + lane, np.int64(distances[k, lane])
-            if not sure >> lane & 1:
-                c = _settle_tie(X, i, targets.means, distances, lane, distances[k + 1, lane])
-            labels[i] = c
-            if len(costs) and c >= 0:
-                costs[i] = tally(objective, X, i, weights[i], targets.means, c, sums)
+        size = min(TILE, n - start)
+        for lane in range(size):
+            labels[np.uint64(start + lane)] = np.int32(distances[k, lane])
+        unsure = ~sure & (1 << size) - 1
+        while unsure:
+            lane = first_lane(unsure)
+            unsure &= unsure - 1
+            i, doubt = start + lane, distances[k + 1, lane]
+            labels[i] = _settle_tie(X, i, targets.means, distances, lane, doubt)
+        for i in range(np.uint64(start), np.uint64(start + size * (len(costs) > 0))):
+            if labels[i] >= 0:
+                costs[i] = tally(objective, X, i, weights[i], targets.means, labels[i], sums)
 
 
 def _lane_space(targets: Targets) -> tuple[Array, Array]:

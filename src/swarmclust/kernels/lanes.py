@@ -16,6 +16,7 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 TILE = 32
 STRIP = 8
+AHEAD = 512  # values: how far a stream is prefetched, as masked loads set off no prefetcher
 
 # Stop flags: return the best so far, or return at once with nothing.
 HURRY, ABORT = 0, 1
@@ -182,6 +183,20 @@ def load_ragged(_: Any, array: Any, i: Any, j: Any) -> Any:
         return value if stored == _STRIP else builder.fpext(value, vector_type(_STRIP))
 
     return (_STRIP(array, types.intp, types.intp), emit) if _is_matrix(array) else None
+
+
+@intrinsic
+def prefetch(_: Any, array: Any, i: Any, j: Any) -> Any:
+    """Begin to fetch ``array[i, j]``, which may lie past the row or the array: it is not read."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        matrix = context.make_array(array)(context, builder, args[0])
+        offset = builder.add(builder.mul(args[1], builder.extract_value(matrix.shape, 1)), args[2])
+        address = builder.bitcast(builder.gep(matrix.data, [offset]), cgutils.voidptr_t)
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
+        return context.get_dummy_value()
+
+    return (types.none(array, types.intp, types.intp), emit) if _is_matrix(array) else None
 
 
 @intrinsic

@@ -6,10 +6,26 @@ import numpy as np
 
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import kernel
-from swarmclust.kernels.lanes import STRIP, bits, greater, lesser, load_ragged, load_strip, store
+from swarmclust.kernels.lanes import (
+    AHEAD,
+    STRIP,
+    bits,
+    first_lane,
+    full_strip,
+    greater,
+    lesser,
+    load_ragged,
+    load_strip,
+    most,
+    prefetch,
+    store,
+    total,
+)
 
 _LEAF = 20  # tiles straddle leaves, so a leaf is smaller than a tile
 _PROBES = 16
+_MARGIN = 1.000001
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
 _GOLDEN = 0.6180339887498949
 
 
@@ -20,26 +36,31 @@ def sorting_direction(d: int) -> Array:
 
 
 @kernel
-def measure_extent(X: Array, limits: Array) -> int:
-    """Widen `limits` (lows, highs) to hold `X`. Return the first row that is not finite, or -1."""
-    for i in range(len(X)):
+def measure_extent(X: Array, limits: Array) -> bool:
+    """Widen `limits` (lows, highs) to hold `X`. Return whether it is finite."""
+    last = len(X) - 1
+    for first in range(0, len(X), STRIP):
         for j in range(0, X.shape[1], STRIP):
-            x = load_ragged(X, i, j)
-            if bits(x - x == 0.0) != 255:
-                return i
-            store(limits, 0, j, lesser(x, load_strip(limits, 0, j)))
-            store(limits, 1, j, greater(x, load_strip(limits, 1, j)))
-    return -1
+            low, high, zeros = load_strip(limits, 0, j), load_strip(limits, 1, j), full_strip(0.0)
+            for q in range(STRIP):
+                prefetch(X, first + q, j + AHEAD)
+                x = load_ragged(X, min(first + q, last), j)
+                low, high, zeros = lesser(x, low), greater(x, high), zeros + (x - x)
+            if bits(zeros == 0.0) != 2**STRIP - 1:
+                return False
+            store(limits, 0, j, low)
+            store(limits, 1, j, high)
+    return True
 
 
 @kernel
 def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
-    """Set `keys` to the positions along `direction`. Unlike BLAS, it ignores row position."""
+    """Set `keys` to the positions along `direction`, one row. Unlike BLAS, it ignores row position."""
     for q in range(len(order)):
-        key = 0.0
-        for j in range(X.shape[1]):
-            key += X[order[q], j] * direction[j]
-        keys[q] = key
+        key = full_strip(0.0)
+        for j in range(0, X.shape[1], STRIP):
+            key = key + load_ragged(X, order[q], j) * load_ragged(direction, 0, j)
+        keys[q] = total(key)
 
 
 @kernel
@@ -47,11 +68,12 @@ def hash_rows(X: Array, start: int, stop: int, hashes: Array) -> None:
     """Hash the values of rows `start` to `stop`; the two zeros hash alike."""
     for i in range(start, stop):
         state = np.uint64(0)
-        for j in range(X.shape[1]):
+        for j in range(X.shape[1]):  # a sum of independent terms, so that it can be vectorised
             value = np.float64(X[np.uint64(i), j])
-            state ^= value.view(np.uint64) if value != 0 else np.uint64(0)
-            state = (state ^ (state >> np.uint64(32))) * np.uint64(0x9E3779B97F4A7C15)
-        hashes[np.uint64(i)] = state >> np.uint64(32)
+            word = (value.view(np.uint64) if value != 0 else np.uint64(0)) + np.uint64(j) * _MIXER
+            word = (word ^ (word >> np.uint64(32))) * _MIXER
+            state += word ^ (word >> np.uint64(29))
+        hashes[np.uint64(i)] = state * _MIXER >> np.uint64(32)
 
 
 @kernel
@@ -83,15 +105,21 @@ def merge_repeats(X: Array, hashes: Array, weights: Array, table: Array, order: 
 def split(X: Array, order: Array, start: int, stop: int) -> int:
     """Partition ``order[start:stop]`` at the mean of its widest column. Return the cut."""
     stride = max(1, (stop - start) // _PROBES)
-    axis, widest, pivot = 0, -1.0, 0.0
-    for j in range(X.shape[1]):
-        base, linear, squares, count = np.float64(X[order[start], j]), 0.0, 0.0, 0
+    axis, widest = 0, 0.0
+    for j in range(0, X.shape[1], STRIP):
+        base, count = load_ragged(X, order[start], j), 0
+        linear = squares = full_strip(0.0)
         for q in range(start, stop, stride):
-            offset = X[order[q], j] - base
+            offset = load_ragged(X, order[q], j) - base
             linear, squares, count = linear + offset, squares + offset * offset, count + 1
-        spread = squares - linear * linear / count
-        if spread > widest * 1.000001:  # so that rounding does not choose between equal columns
-            axis, widest, pivot = j, spread, base + linear / count * 1.000001
+        spreads = squares - linear * linear / count
+        spread = most(spreads)
+        if spread > widest * _MARGIN:  # so that rounding does not choose between equal columns
+            axis, widest = j + first_lane(bits(spreads * _MARGIN >= spread)), spread
+    base, linear, count = np.float64(X[order[start], axis]), 0.0, 0
+    for q in range(start, stop, stride):
+        linear, count = linear + (X[order[q], axis] - base), count + 1
+    pivot = base + linear / count * _MARGIN
     cut = start
     for q in range(start, stop):
         i = order[np.uint64(q)]

@@ -19,6 +19,7 @@ SSE, DISTANCE, FUZZY = range(3)
 
 # Columns of `Sums.totals`. Those before NEAR add across blocks of rows.
 SIZE, MASS, COST, SQUARES, NEAR, NEAR_WEIGHT = range(6)
+_COLUMNS = np.eye(STRIP)
 
 
 class Sums(NamedTuple):
@@ -81,20 +82,24 @@ def tally(
     objective: int, rows: Array, i: int, weight: float, means: Array, c: int, sums: Sums
 ) -> float:
     """Add row `i` to cluster `c`, in float64. Return the row's cost before weighting."""
-    square = cost = squared_gap(rows, i, means, c)
-    mass, slot = weight, np.uint64(c)
+    mass, cost = weight, 0.0
     if objective == DISTANCE:
-        cost = math.sqrt(square)
+        cost = math.sqrt(squared_gap(rows, i, means, c))
         mass = weight / cost if cost > 0 else 0.0
-        if cost <= sums.totals[slot, NEAR] and weight > 0:
+        if cost <= sums.totals[np.uint64(c), NEAR] and weight > 0:
             _note_nearest(rows, i, weight, cost, means, c, sums)
-    sums.totals[slot, SIZE] += weight
-    sums.totals[slot, MASS] += mass
-    sums.totals[slot, COST] += weight * cost
-    sums.totals[slot, SQUARES] += weight * square
+    squares = full_strip(0.0)
     for j in range(0, rows.shape[1], STRIP):
         offset = load_ragged(rows, i, j) - load_strip(means, c, j)
+        squares = squares + offset * offset
         store(sums.pull, c, j, load_strip(sums.pull, c, j) + offset * mass)
+    square = total(squares)
+    if objective != DISTANCE:
+        cost = square
+    terms = load_strip(_COLUMNS, SIZE, 0) + load_strip(_COLUMNS, COST, 0) * cost
+    terms = (terms + load_strip(_COLUMNS, SQUARES, 0) * square) * weight
+    terms = terms + load_strip(_COLUMNS, MASS, 0) * mass
+    store(sums.totals, c, 0, load_strip(sums.totals, c, 0) + terms)
     return cost
 
 

@@ -16,10 +16,12 @@ from swarmclust.kernels.lanes import (
     load,
     load_ragged,
     load_strip,
+    prefetch,
     store,
     total,
 )
 
+_ROWS_AHEAD = 16
 _LIGHTEST = 1e-30  # float32 must not round a weight to zero, which marks padding
 
 
@@ -34,8 +36,9 @@ class Points(NamedTuple):
 def empty_points(n: int, d: int, dtype: DTypeLike) -> Points:
     """Allocate room for `n` points."""
     n_tiles = padded(n, TILE) // TILE
-    lines = aligned((n_tiles * (d + 1), TILE), dtype)
-    return Points(np.empty((n, d), dtype), lines[n_tiles:], lines[:n_tiles])
+    lines = aligned((n_tiles * (2 * d + 1), TILE), dtype)  # as one, it gets huge pages sooner
+    end = n_tiles * (d + 1)
+    return Points(lines[end:].reshape(-1, d)[:n], lines[n_tiles:end], lines[:n_tiles])
 
 
 @kernel
@@ -59,6 +62,8 @@ def fill_points(
         for lane in range(TILE):
             q = np.uint64(min(t * TILE + lane, n - 1))
             i, norm = order[q], 0.0
+            for j in range(0, d + STRIP - 1, STRIP):
+                prefetch(X, order[min(t * TILE + lane + _ROWS_AHEAD, n - 1)], j)
             for j in range(d):
                 value = (X[i, j] - origin[j]) * scale
                 points.rows[q, j] = points.tiles[np.uint64(t * d + j), lane] = value

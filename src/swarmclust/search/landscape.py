@@ -77,7 +77,7 @@ def distinct_rows(X: Array, weights: Array, workers: Workers) -> Array:
     order = order[: merge_repeats(X, hashes, weights, np.zeros(3 * n, np.uint32), order)]
     if len(order) <= _PART_ROWS:
         keys = np.empty(len(order))
-        project(X, order, sorting_direction(d), keys)
+        project(X, order, sorting_direction(d)[None], keys)
         order = order[keys.argsort()]
     cuts = [0, len(order)]
     while len(order) > _PART_ROWS * (len(cuts) - 1):
