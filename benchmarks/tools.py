@@ -1,5 +1,6 @@
 """What the suites share."""
 
+import multiprocessing
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -23,6 +24,28 @@ def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[floa
     began = time.perf_counter()
     result = function(*args, **kwargs)
     return time.perf_counter() - began, result
+
+
+def race(*calls: Callable[[], Any], seconds: float = 0.4) -> list[tuple[float, Any]]:
+    """Run `calls` in turn for `seconds`, or once. Return each one's least time and its result."""
+    began = time.perf_counter()
+    times, results = zip(*map(timed, calls), strict=True)
+    while time.perf_counter() - began + sum(times) < seconds:
+        times = np.minimum(times, [timed(call)[0] for call in calls])
+    return list(zip(times, results, strict=True))
+
+
+def within(patience: float | None, call: Callable[[], Any]) -> tuple[float, Any] | None:
+    """Time `call` in a forked process. Return None if it needs more than `patience` seconds."""
+    context = multiprocessing.get_context("fork")
+    results, sender = context.Pipe(duplex=False)
+    child = context.Process(target=lambda: sender.send(race(call)[0]))
+    child.start()
+    sender.close()  # so that a failed child ends the wait with an error
+    try:
+        return results.recv() if results.poll(patience) else None
+    finally:
+        child.kill()
 
 
 def sse(X: np.ndarray, centers: np.ndarray) -> float:

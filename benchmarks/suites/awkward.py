@@ -1,18 +1,22 @@
-"""Every call of the centre estimators on awkward input, beside scikit-learn's KMeans."""
+"""Every call of the centre estimators on awkward input, beside scikit-learn and scikit-fuzzy."""
 
 import warnings
-from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+from skfuzzy import cmeans_predict
 from sklearn.cluster import KMeans
 
-from benchmarks.tools import table, timed
+from benchmarks.tools import race, table
 from swarmclust import SwarmFuzzyCMeans, SwarmKMeans
+
+_QUICK = 0.3  # seconds
+_MOST_VALUES = 4_000_000  # in a rows-by-clusters result
 
 
 def cases() -> dict[str, tuple[np.ndarray, int]]:
-    """Return inputs that no setting was chosen on, each with its k."""
+    """Return odd shapes and distributions, each with its k."""
     rng = np.random.default_rng(7)
     lumps = rng.normal(size=(50_000, 5)) + rng.normal(0, 3, (30, 5))[rng.integers(30, size=50_000)]
     return {
@@ -29,39 +33,65 @@ def cases() -> dict[str, tuple[np.ndarray, int]]:
         "Sorted rows": (lumps[lumps[:, 0].argsort()], 30),
         "Noise": (rng.normal(size=(30_000, 50)), 30),
         "Many clusters": (rng.random((100_000, 3)), 1000),
+        "k = 2": (rng.normal(size=(100_000, 10)) + 3 * rng.integers(2, size=(100_000, 1)), 2),
     }
 
 
-def _best(call: Callable, X: np.ndarray) -> float:
-    return min(timed(call, X)[0] for _ in range(3))
+def title(name: str, X: np.ndarray, k: int) -> str:
+    """Return a case's name with its shape."""
+    return f"{name}, {len(X):,} x {X.shape[1]:,}, k={k}"
+
+
+def _fit(kind: type, X: np.ndarray, k: int, **params: object) -> KMeans | SwarmKMeans:
+    return kind(k, random_state=0, **params).fit(X)
+
+
+def _fits(X: np.ndarray, k: int) -> tuple[list[str], KMeans, SwarmKMeans]:
+    """Time one start, and ten where one is quick, beside the two quicker efforts."""
+    efforts = [partial(_fit, SwarmKMeans, X, k, effort=effort) for effort in ("fast", "balanced")]
+    efforts[0]()
+    one, fast, default = race(partial(_fit, KMeans, X, k), *efforts, seconds=1.5)
+    pairs = [(fast, one), (default, one)]
+    if one[0] < _QUICK:
+        pairs.append(race(efforts[1], partial(_fit, KMeans, X, k, n_init=10)))
+    cells = [
+        f"{peer_seconds / seconds:.1f}x, {ours.inertia_ / peer.inertia_ - 1:+.2%}"
+        for (seconds, ours), (peer_seconds, peer) in pairs
+    ]
+    return [f"{1e3 * one[0]:.1f} ms", *cells, "not run"][:4], one[1], default[1]
+
+
+def _calls(X: np.ndarray, peer: KMeans, ours: SwarmKMeans) -> list[str]:
+    """Time each call on many rows and on one."""
+    some = X[: _MOST_VALUES // peer.n_clusters]
+    soft = SwarmFuzzyCMeans(peer.n_clusters, fuzziness=2, max_evaluations=5).fit(some)
+    rivals = [
+        (getattr(peer, call), getattr(ours, call), rows)
+        for call, rows in (("predict", X), ("transform", some), ("score", X))
+    ]
+    centers = soft.cluster_centers_
+    rivals.append((lambda X: cmeans_predict(X.T, centers, 2, 0.005, 1), soft.predict_proba, some))
+    cells = []
+    for *calls, rows in rivals:
+        calls[1](rows)
+        times = [race(*(partial(call, x) for call in calls), seconds=0.15) for x in (rows, X[:1])]
+        cells.append(" / ".join(f"{theirs[0] / mine[0]:.1f}x" for theirs, mine in times))
+    return cells
 
 
 def run(data: Path) -> str:
     """Return the peer's time over ours, and our SSE against its."""
     warnings.simplefilter("ignore")
-    rows = []
+    fits, calls = [], []
     for name, (X, k) in cases().items():
-        peer = KMeans(k, random_state=0)
-        once = min(timed(peer.fit, X)[0] for _ in range(1 if len(X) * k > 1e6 else 3))
-        cells = []
-        for effort in ("fast", "balanced"):
-            ours = SwarmKMeans(k, effort=effort, random_state=0)
-            seconds = min(timed(ours.fit, X)[0] for _ in range(2))
-            cells.append(f"{once / seconds:.1f}x, {ours.inertia_ / peer.inertia_ - 1:+.2%}")
-        for call, rows_ in (("predict", X), ("predict", X[:1]), ("transform", X[:20_000])):
-            cells.append(
-                f"{_best(getattr(peer, call), rows_) / _best(getattr(ours, call), rows_):.1f}x"
-            )
-        soft = SwarmFuzzyCMeans(k, fuzziness=1.5, max_evaluations=5).fit(X[:20_000])
-        cells.append(
-            f"{_best(peer.transform, X[:20_000]) / _best(soft.predict_proba, X[:20_000]):.1f}x"
-        )
-        rows.append((f"{name}, {len(X):,} x {X.shape[1]:,}, k={k}", f"{1e3 * once:.1f} ms", *cells))
+        cells, *models = _fits(X, k)
+        fits.append((title(name, X, k), *cells))
+        calls.append((name, *_calls(X, *models)))
     header = ["Input", "scikit-learn, one start", "`fast`: speed, SSE", "Default: speed, SSE"]
-    header += [
-        "`predict`",
-        "`predict`, one row",
-        "`transform`",
-        "`predict_proba` against `transform`",
-    ]
-    return table(header, rows)
+    methods = ["`predict`", "`transform`", "`score`", "`predict_proba`"]
+    return "\n\n".join(
+        [
+            table([*header, "Default against ten starts"], fits),
+            table(["All rows / one row", *methods], calls),
+        ]
+    )

@@ -1,13 +1,13 @@
 """Ten million rows, beside scikit-learn's KMeans and MiniBatchKMeans."""
 
-import multiprocessing
 import tracemalloc
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from sklearn.cluster import KMeans, MiniBatchKMeans
 
-from benchmarks.tools import table, timed
+from benchmarks.tools import table, timed, within
 from swarmclust import SwarmKMeans
 
 K = 50
@@ -30,17 +30,8 @@ def _peak(X: np.ndarray) -> float:
     return peak
 
 
-def _fit_within(peer: KMeans, X: np.ndarray, patience: float | None) -> tuple[float, float] | None:
-    """Return the peer's seconds and SSE, or None if it needs more than `patience` seconds."""
-    context = multiprocessing.get_context("fork")
-    results = context.SimpleQueue()
-    child = context.Process(target=lambda: results.put((timed(peer.fit, X)[0], peer.inertia_)))
-    child.start()
-    child.join(patience)
-    if child.is_alive():
-        child.kill()
-        return None
-    return results.get()
+def _inertia(peer: type, X: np.ndarray) -> float:
+    return peer(K, random_state=0).fit(X).inertia_
 
 
 def run(data: Path) -> str:
@@ -53,7 +44,7 @@ def run(data: Path) -> str:
         tenth = timed(SwarmKMeans(K, random_state=0).fit, X[:1_000_000])[0]
         cells = [f"{seconds:.2f} s"]
         for peer, patience in ((KMeans, None), (MiniBatchKMeans, _PATIENCE)):
-            if result := _fit_within(peer(K, random_state=0), X, patience):
+            if result := within(patience, partial(_inertia, peer, X)):
                 cells.append(f"{result[0] / seconds:.1f}x, {ours.inertia_ / result[1] - 1:+.2%}")
             else:
                 cells.append(f"over {_PATIENCE / seconds:.0f}x; stopped after {_PATIENCE} s")

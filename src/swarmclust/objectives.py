@@ -21,6 +21,7 @@ class Objective:
         power: Scaling the data by s scales the cost by ``s ** power``.
         ruggedness: How much more search small data deserve. Medians have no single-point moves,
             so they stop in many more shallow optima.
+        heaviness: What a pass of the search costs beside one for SSE, which skips settled rows.
         fuzziness: The exponent m, for the fuzzy objective alone.
         spherical: Whether centres must have length 1.
     """
@@ -29,6 +30,7 @@ class Objective:
     code: int
     power: int
     ruggedness: float = 1.0
+    heaviness: float = 1.0
     fuzziness: float | None = None
     spherical: bool = False
 
@@ -70,7 +72,7 @@ class Objective:
 
 SSE = Objective("sse", layout.SSE, power=2)
 SPHERICAL = Objective("sse", layout.SSE, power=2, spherical=True)
-DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0)
+DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0, heaviness=4.0)
 OBJECTIVES = {objective.name: objective for objective in (SSE, DISTANCE)}
 
 

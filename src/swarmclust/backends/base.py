@@ -34,9 +34,14 @@ class Block(NamedTuple):
     labels: Array | None = None  # where a pass leaves its labels, if they are wanted
 
 
+def lanes_type(*dtypes: Any) -> type:
+    """Return the type that kernels read: float32 stays, and anything else becomes float64."""
+    return np.float32 if all(dtype == np.float32 for dtype in dtypes) else np.float64
+
+
 def as_lanes_input(X: Array) -> Array:
-    """Return `X` as kernels read it: float32 stays, every other type becomes float64."""
-    return frozen(X if X.dtype == np.float32 else X.astype(np.float64, order="C", copy=False))
+    """Return `X` as kernels read it."""
+    return frozen(X.astype(lanes_type(X.dtype), order="C", copy=False))
 
 
 def make_block(

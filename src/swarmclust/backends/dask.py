@@ -21,6 +21,7 @@ from swarmclust.backends.base import (
     Result,
     block_labels,
     block_limits,
+    lanes_type,
     make_block,
 )
 from swarmclust.backends.memory import MemoryBackend
@@ -44,8 +45,7 @@ def as_matrix(X: Any) -> Any:
             raise ValueError(f"{name!r} holds {dtype}, not numbers. Leave it out or encode it.")
     if is_array:
         return X.rechunk({1: -1})
-    dtype = np.float32 if all(kind == np.float32 for kind in dtypes.values()) else np.float64
-    return X.astype(dtype).to_dask_array()
+    return X.astype(lanes_type(*dtypes.values())).to_dask_array()
 
 
 def _checked(X: Array, number: int, unit: bool) -> tuple[Block, Array]:
@@ -101,7 +101,7 @@ class DaskBackend(Backend):
     def __init__(self, X: Any, weights: Any, workers: Workers, *, unit: bool = False) -> None:
         self._X, self._weights, self._unit = as_matrix(X), weights, unit
         self.workers, self.n_features = workers, self._X.shape[1]
-        self.dtype = np.float32 if self._X.dtype == np.float32 else np.float64
+        self.dtype = lanes_type(self._X.dtype)
         self._local: MemoryBackend | None = None
 
     @cached_property

@@ -13,6 +13,7 @@ from swarmclust.backends.base import (
     Result,
     as_lanes_input,
     block_labels,
+    lanes_type,
     make_block,
     pass_work,
 )
@@ -39,7 +40,7 @@ class MemoryBackend(Backend):
         self, X: Array, weights: Array | None, workers: Workers, *, unit: bool = False
     ) -> None:
         self.n_rows, self.n_features = X.shape
-        self.workers, self.dtype = workers, np.float32 if X.dtype == np.float32 else np.float64
+        self.workers, self.dtype = workers, lanes_type(X.dtype)
         most = min(max(_BLOCK_VALUES // self.n_features, _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
         count = -(-self.n_rows // most)
         if self.n_rows >= 16 * _FEWEST_BLOCK_ROWS:

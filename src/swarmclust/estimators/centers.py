@@ -77,7 +77,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
     def _backend(
         self, X: Any, sample_weight: Any = None, *, reset: bool = False, check: bool = True
     ) -> AbstractContextManager[Backend]:
-        if not reset:
+        if not (reset or hasattr(self, "cluster_centers_")):
             check_is_fitted(self, "cluster_centers_")
         metric = checks.check_choice("metric", getattr(self, "metric", "euclidean"), METRICS)
         return open_rows(self, X, sample_weight, reset=reset, unit=metric == "cosine", check=check)

@@ -15,9 +15,10 @@ from swarmclust.kernels.distances import (
     transpose_rows,
 )
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, root, store
+from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, load, root, store
 from swarmclust.kernels.sums import Sums, clear, empty_sums, tally
 
+_HANDFUL = 4  # rows that are quicker one by one than as a tile
 _EPSILON = 2.0**-23
 _UNDERFLOW = 1e-36
 _WIDEST = 2.0**24  # the largest scaled coordinate: far from both ends of float32's range
@@ -45,22 +46,53 @@ def lane_scale(span: float) -> float:
     return math.ldexp(_WIDEST, -max(math.frexp(span)[1], -900))
 
 
-def middle_row(rows: Array) -> Array:
-    """Return each column's median over a spread of `rows`: an origin that outliers do not move."""
-    some = np.sort(rows[:: max(1, len(rows) // 8)].T).T
-    return some[len(some) // 2].astype(np.float64)
-
-
 def aim_at(centers: Array, dtype: DTypeLike = np.float32) -> Targets:
-    """Prepare float64 `centers` for a pass. Float64 lanes need no shift or scale."""
+    """Prepare float64 `centers` for a pass. Float64 lanes need no shift or scale.
+
+    Float32 lanes measure from the middle centre, which is no outlier if the centres are in order.
+    """
     k, d = centers.shape
-    origin, scale = np.zeros(d), 1.0
+    origin, scale, lanes = np.zeros(d), 1.0, np.zeros((k + 1, d), dtype)
     if dtype == np.float32:
-        origin = middle_row(centers)
-        scale = lane_scale(float(np.abs(centers - origin).max()))
-    lanes = np.zeros((k + 1, d), dtype)
-    lanes[:k] = (centers - origin) * scale
+        origin[:] = centers[k // 2]
+        offsets = centers - origin
+        scale = lane_scale(max(offsets.max(), -offsets.min()))
+        np.multiply(offsets, scale, out=lanes[:k])
+    else:
+        lanes[:k] = centers
     return Targets(pad_centers(centers), lanes, np.arange(k, dtype=np.int32), origin, scale)
+
+
+@inlined
+def measure_tile(X: Array, start: int, targets: Targets, tile: Array, distances: Array) -> None:
+    """Fill `distances` for the rows from `start` and float64 `targets`. Other lanes hold junk."""
+    k = len(targets.means)
+    if len(X) > _HANDFUL:
+        transpose_rows(X, start, targets.origin, targets.scale, tile)
+        fill_distances(tile, 0, X.shape[1], targets.centers, targets.listed, k, distances)
+        return
+    for i in range(len(X)):
+        for c in range(k):
+            distances[c, i] = squared_gap(X, i, targets.means, c)
+
+
+@inlined
+def _label_tile(X: Array, start: int, targets: Targets, tile: Array, distances: Array) -> int:
+    """Fill `distances`, then a line of labels and one of limits. Return the lanes that are sure.
+
+    Rounding moves a row, and any centre near it, by up to epsilon times its norm, and the sum by
+    epsilon a term. Any centre within the limit that this gives may be the nearest.
+    """
+    d, k = X.shape[1], len(targets.means)
+    transpose_rows(X, start, targets.origin, targets.scale, tile)
+    fill_distances(tile, 0, d, targets.centers, targets.listed, k, distances)
+    label, best, second = nearest_two(distances, targets.listed, k)
+    norm = root(distances_to(tile, 0, d, targets.centers, k))
+    limit = root(best) * (1 + (d + 8) * _EPSILON) + norm * (4 * _EPSILON)
+    limit = limit * limit + _UNDERFLOW
+    store(distances, k, 0, label)
+    store(distances, k + 1, 0, limit)
+    return bits(second > limit) & bits((second if k > 1 else best) < np.inf)
 
 
 @inlined
@@ -86,22 +118,14 @@ def _assign(
     labels: Array,
     costs: Array,
 ) -> None:
-    (n, d), k = X.shape, len(targets.means)
+    n, k = len(X), len(targets.means)
     if len(costs):
         clear(sums)
     for start in range(0, n, TILE):
-        transpose_rows(X, start, targets.origin, targets.scale, tile)
-        fill_distances(tile, 0, d, targets.centers, targets.listed, k, distances)
-        label, best, second = nearest_two(distances, targets.listed, k)
-        # Rounding moves a row, and any centre near it, by up to epsilon times its norm, and the
-        # sum by epsilon a term. Float64 decides among the centres that this leaves in doubt.
-        norm = root(distances_to(tile, 0, d, targets.centers, k))
-        limit = root(best) * (1 + (d + 8) * _EPSILON) + norm * (4 * _EPSILON)
-        limit = limit * limit + _UNDERFLOW
-        sure = bits(second > limit) & bits(second < np.inf)
-        store(distances, k, 0, label)
-        store(distances, k + 1, 0, limit)
-        size = min(TILE, n - start)
+        size, sure = min(TILE, n - start), 0
+        store(distances, k + 1, 0, full(distances, np.inf))
+        if n > _HANDFUL:
+            sure = _label_tile(X, start, targets, tile, distances)
         for lane in range(size):
             labels[np.uint64(start + lane)] = np.int32(distances[k, lane])
         unsure = ~sure & (1 << size) - 1
@@ -132,15 +156,22 @@ def assign(objective: int, X: Array, weights: Array, targets: Targets) -> tuple[
     return sums, labels, costs
 
 
+@inlined
+def write_rows(lines: Array, start: int, out: Array) -> None:
+    """Copy a tile's `lines`, one a centre, into the rows of `out` from `start`."""
+    for lane in range(min(TILE, len(out) - start)):
+        for c in range(out.shape[1]):
+            out[np.uint64(start + lane), c] = lines[c, lane]
+
+
 @kernel
 def _measure(X: Array, targets: Targets, tile: Array, distances: Array, out: Array) -> None:
     n, k = out.shape
     for start in range(0, n, TILE):
-        transpose_rows(X, start, targets.origin, targets.scale, tile)
-        fill_distances(tile, 0, X.shape[1], targets.centers, targets.listed, k, distances)
-        for lane in range(min(TILE, n - start)):
-            for c in range(k):
-                out[np.uint64(start + lane), c] = math.sqrt(distances[c, lane])
+        measure_tile(X, start, targets, tile, distances)
+        for c in range(k):
+            store(distances, c, 0, root(load(distances, c, 0)))
+        write_rows(distances, start, out)
 
 
 def measure_distances(X: Array, targets: Targets, out: Array) -> None:

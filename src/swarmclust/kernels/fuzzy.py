@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from swarmclust.kernels.arrays import Array, aligned
 from swarmclust.kernels.distances import fill_distances, nearest_two, transpose_rows
-from swarmclust.kernels.exact import Targets
+from swarmclust.kernels.exact import Targets, measure_tile, write_rows
 from swarmclust.kernels.jit import inlined, kernel, routine
 from swarmclust.kernels.lanes import TILE, full, load, store, total, where
 from swarmclust.kernels.powers import power
@@ -163,14 +163,11 @@ def _share(
 ) -> None:
     n, k = out.shape
     for start in range(0, n, TILE):
-        transpose_rows(X, start, targets.origin, 1.0, tile)
-        fill_distances(tile, 0, X.shape[1], targets.centers, targets.listed, k, shares)
+        measure_tile(X, start, targets, tile, shares)
         part = 1.0 / share_out(fuzzy, 0, shares, k, nearest_two(shares, targets.listed, k)[1])
         for c in range(k):
             store(shares, c, 0, load(shares, c, 0) * part)
-        for lane in range(min(TILE, n - start)):
-            for c in range(k):
-                out[np.uint64(start + lane), c] = shares[c, lane]
+        write_rows(shares, start, out)
 
 
 def measure_memberships(m: float, X: Array, targets: Targets, out: Array) -> None:

@@ -55,7 +55,7 @@ def measure_extent(X: Array, limits: Array) -> bool:
 
 @kernel
 def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
-    """Set `keys` to the positions along `direction`, one row. Unlike BLAS, it ignores row position."""
+    """Set `keys` to the positions along ``direction[0]``. Unlike BLAS, it ignores row position."""
     for q in range(len(order)):
         key = full_strip(0.0)
         for j in range(0, X.shape[1], STRIP):

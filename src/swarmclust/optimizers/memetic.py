@@ -6,10 +6,13 @@ from swarmclust.optimizers.base import Array, Brood, Optimizer, Search, Swarm
 from swarmclust.optimizers.driver import Run
 
 _SAME = 1e-7  # costs this close are taken for one optimum
+_AGREEMENT = 0.2  # of the stopping rule's tolerance
 
 
 class Memetic(Optimizer):
     """Chooses who mates and who survives. The problem breeds the children and refines them.
+
+    Unless a budget is to be spent, it ends as soon as nearly all children agree on the best cost.
 
     Parameters:
         population_size: Distinct optima kept.
@@ -24,12 +27,13 @@ class Memetic(Optimizer):
         self.patience = patience
 
     def search(self, run: Run) -> Search:
-        members = self._survivors((yield Brood([()] * self.population_size)))
+        founders = yield Brood([()] * self.population_size)
+        members, costs = self._survivors(founders), founders.cost
         champion, stalled = None, 0
-        while True:
+        while not (run.budget.tolerance and self._agree(costs, run.budget.tolerance)):
             before = members.cost
             children = yield Brood([self._parents(members, run) for _ in range(self.brood_size)])
-            members = self._survivors(members, children)
+            members, costs = self._survivors(members, children), np.append(costs, children.cost)
             stalled = stalled + 1 if np.array_equal(members.cost, before) else 0
             if stalled < self.patience:
                 continue
@@ -39,6 +43,11 @@ class Memetic(Optimizer):
                 members = self._survivors((yield Brood([()] * self.population_size)))
             else:
                 members, champion = self._survivors(members, champion), None
+
+    def _agree(self, costs: Array, tolerance: float) -> bool:
+        """Whether a population of children reached the lowest cost, and two more for each miss."""
+        hits = np.count_nonzero(costs <= costs.min() * (1 + _AGREEMENT * tolerance))
+        return bool(hits >= max(self.population_size, 2) + 2 * (len(costs) - hits))
 
     def _parents(self, members: Swarm, run: Run) -> tuple[Array, ...]:
         """Pick the better of two draws, and any other member. A lone member gets a newcomer."""

@@ -60,13 +60,13 @@ class Allowance:
             self.search_deadline = self.settling_deadline - 0.06 * left
             self.affordable = max(left - passes * whole, 0.0) / (_CHILD_PASSES * row)
 
-    def search(self, effort: Effort) -> Budget:
-        """Return the user's budgets, less what finishing needs, or else the effort's rule."""
+    def search(self, effort: Effort, spent: int = 0) -> Budget:
+        """Return the user's budgets, less `spent` and the finish's share, or the effort's rule."""
         if not self._settings.has_budget:
             return Budget(UNLIMITED, effort.iterations, math.inf, effort.patience, effort.tolerance)
         iterations = UNLIMITED if self._settings.max_iter is None else self._settings.max_iter
-        evaluations = self._evaluations - min(self._evaluations // 5, 60)
-        return Budget(evaluations, iterations, self.search_deadline)
+        kept = 0 if self._settings.refine == "none" else min(self._evaluations // 5, 60)
+        return Budget(self._evaluations - spent - kept, iterations, self.search_deadline)
 
     def settling(self, spent: int) -> int:
         """Return the evaluations for settling the best children on the finest points."""

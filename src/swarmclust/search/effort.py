@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from swarmclust.backends.base import pass_work
+from swarmclust.objectives import Objective
+
 
 @dataclass(frozen=True)
 class Effort:
@@ -43,28 +46,43 @@ class Effort:
     cheap_polish: float
     recombines: bool = False
 
-    def sized(self, k: int, pass_work: float, thinning: float) -> "Effort":
-        """Return this effort, raised for many clusters and cheap passes, and cut for heavy ones.
+    def sized(self, objective: Objective, k: int, n: int, d: int, n_rows: int) -> "Effort":
+        """Return this effort for `n` points of `d` columns that stand for `n_rows`.
 
-        A pass is cheap if it is tiny, or if it covers `thinning` times fewer points than there are
-        rows, whose passes then take most of the time anyway. Heavy passes come with wide rows,
-        where the first child already has nearly all that there is to gain.
+        It is raised for many clusters and for cheap passes: tiny ones (as far as k leaves room for
+        many optima), and those over far fewer
+        points than there are rows, whose passes then take most of the time anyway. It is cut for
+        heavy passes, where the first child already has nearly all that there is to gain.
         """
-        tiny = min(max(1.0, self.small_work / pass_work), 25)
+        if k == 1:
+            return replace(self, moves=0, iterations=0, population=1)
+        work, thinning = pass_work(n, d, k), n_rows / n
+        tiny = min(max(1.0, min(self.small_work / work, k * k) * objective.ruggedness), 25)
         longer = max(tiny, min(thinning / self.thin_enough, 25)) ** 0.25
-        heavy = max(1.0, pass_work / self.heavy_work) ** 0.7
-        moves = self.moves * min(max(tiny, thinning / 3) * max(1.0, k / 32), 36) ** 0.5 / heavy
+        heavy = max(1.0, work * objective.heaviness / self.heavy_work) ** 0.7
+        choices = max(1.0, min(k, n - k) / 32)  # near n, only the n - k merges are open
+        moves = round(self.moves * min(max(tiny, thinning / 3) * choices, 36) ** 0.5 / heavy)
         iterations = max(round(self.iterations * longer / heavy), self.iterations > 1)
         breadth = (longer / tiny**0.25 / heavy**0.5) * self.population
         population = max(2 * round(breadth / 2), 2) if iterations else 1
+        brood = max(min(self.brood, population), 2)
+        if objective.fuzziness:  # few, deep optima: more starts find more than crosses and moves do
+            iterations = max(iterations - 1, 0)
+            moves, population = ((moves + 1) // 2, 2 * population - 2) if iterations else (moves, 1)
+        patience = round(self.patience * longer)
         return replace(
             self,
-            moves=round(moves),
-            patience=round(self.patience * longer),
+            moves=moves,
+            patience=patience,
             iterations=iterations,
             population=population,
-            brood=min(self.brood, population),
+            brood=brood,
         )
+
+    def open_ended(self) -> "Effort":
+        """Return this effort for a search that a user's budget ends, which must keep gaining."""
+        moves, population = max(self.moves, 1), max(self.population, 2)
+        return replace(self, moves=moves, population=population, recombines=False)
 
 
 EFFORTS = {

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 from swarmclust.backends.base import pass_work
 from swarmclust.backends.workers import Result, Workers
 from swarmclust.kernels.arrays import Array, frozen, padded
-from swarmclust.kernels.exact import lane_scale, middle_row
+from swarmclust.kernels.exact import lane_scale
 from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.ordering import (
     arrange,
@@ -22,6 +22,7 @@ from swarmclust.kernels.ordering import (
 )
 from swarmclust.kernels.tiles import Points, empty_points, fill_points, pool_neighbours
 from swarmclust.objectives import Objective
+from swarmclust.search.span import Span
 
 _PART_ROWS = 2**14
 _SPAN_VALUES = 2**16
@@ -37,6 +38,7 @@ class Landscape:
         points: ``(rows - origin) * scale``, with weights divided by `unit_weight`.
         squares: The points' weighted sum of squares.
         within: The SSE inside the points, where each stands for a pool of rows.
+        span: The axes that the rows were put on first, if they are not the data's columns.
     """
 
     points: Points
@@ -45,17 +47,21 @@ class Landscape:
     unit_weight: float
     squares: float
     within: float = 0.0
+    span: Span | None = None
 
     def __len__(self) -> int:
         return len(self.points.rows)
 
     def to_data(self, centers: Array) -> Array:
         """Return `centers` in the data's units."""
-        return centers / self.scale + self.origin
+        centers = centers / self.scale + self.origin
+        if self.span is None:
+            return centers
+        return self.span.widen(np.vstack(centers)).reshape(*centers.shape[:-1], -1)
 
     def from_data(self, centers: Array) -> Array:
         """Return `centers` in the points' units."""
-        return (centers - self.origin) * self.scale
+        return ((self.span.narrow(centers) if self.span else centers) - self.origin) * self.scale
 
     def cost_unit(self, objective: Objective) -> float:
         """Return what a cost of 1 on the points is on the data."""
@@ -116,17 +122,31 @@ def _tile(
     return points, sum(squares)
 
 
+def _middle(X: Array, order: Array) -> Array:
+    """Return each column's median over a spread of rows: an origin that outliers do not move."""
+    some = np.sort(X[order[:: max(1, len(order) // 8)]].T).T
+    return some[len(some) // 2].astype(np.float64)
+
+
 def lay_out(
     X: Array, weights: Array, order: Array, limits: Array, workers: Workers, *, wide: bool = False
 ) -> Landscape:
     """Tile the rows at `order` in float32, or in float64 if `wide`. `limits` bound the columns."""
-    origin = np.zeros(X.shape[1]) if wide else middle_row(X[order[:: max(1, len(order) // 32)]])
+    origin = np.zeros(X.shape[1]) if wide else _middle(X, order)
     scale = lane_scale(float(np.abs(limits - origin).max()))
     unit = float(weights[order].mean())
     points, squares = _tile(
         X, weights / unit, order, origin, scale, np.float64 if wide else np.float32, workers
     )
     return Landscape(points, origin, scale, unit, squares)
+
+
+def lay_out_spanned(X: Array, weights: Array, order: Array, workers: Workers) -> Landscape:
+    """Tile the rows at `order` on as few axes as reach them all."""
+    span = Span(X, order, _middle(X, order))
+    rows, each = frozen(span.rows), np.arange(len(order), dtype=np.uint32)
+    limits = np.array([rows.min(axis=0), rows.max(axis=0)])
+    return replace(lay_out(rows, weights[order], each, limits, workers), span=span)
 
 
 def pooled(landscape: Landscape, reach: float, fewest: int, workers: Workers) -> Landscape:

@@ -90,6 +90,7 @@ class Nursery:
     A position is k centres in the landscape's units, end to end. Costs are in the data's units.
 
     Attributes:
+        work: A pass, in multiply-adds.
         deadline: When children are cut short.
         heirloom: Centres that the next newcomer starts from, if any.
         litters: Every brood so far, if set to a list.
@@ -104,7 +105,7 @@ class Nursery:
         self.heirloom: Array | None = None
         self.litters: list[Swarm] | None = None
         self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
-        self._work = pass_work(len(landscape), self.d, k)
+        self.work = pass_work(len(landscape), self.d, k)
 
     @contextmanager
     def _workspace(self, seed: int, n_parents: int) -> Iterator[Workspace]:
@@ -151,7 +152,7 @@ class Nursery:
                 spare = 1 + int(_SPARE_CENTERS * self.k)
                 scatter(code, points, space.child, space.scratch, self.k + spare, stop)
                 plan = plan._replace(
-                    start_passes=_NEWCOMER_PASSES if self._work < _HEAVY else 4,
+                    start_passes=_NEWCOMER_PASSES if self.work < _HEAVY else 4,
                     move_passes=4,
                     growth=spare,
                 )
@@ -171,7 +172,7 @@ class Nursery:
         results = self.workers.map(
             lambda i: self._raise(i, families[i], seeds[i], allowance // n, centers[i]),
             range(n),
-            self._work * (4 + 2 * self.plan.moves),
+            self.work * (4 + 2 * self.plan.moves),
             self.deadline,
         )
         costs, passes = zip(*results, strict=True)

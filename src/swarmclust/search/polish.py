@@ -2,7 +2,6 @@
 
 import math
 import time
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -71,11 +70,10 @@ def polish(
     passes: int,
     tolerance: float,
     deadline: float = math.inf,
-) -> Iterator[Exact]:
-    """Measure `centers`, then yield the result of each of up to `passes` steps on all rows."""
+) -> tuple[Exact, int]:
+    """Measure `centers`, then take up to `passes` steps on all rows. Return how many it took."""
     began = time.perf_counter()
     current = measure(backend, objective, centers, k)
-    yield current
     for done in range(passes):
         seconds = (time.perf_counter() - began) / (done + 1)
         centers, fall = objective.step(current.sums, current.centers)
@@ -85,8 +83,8 @@ def polish(
             or (settled and (done or objective.fuzziness))
             or time.perf_counter() + seconds > deadline
         ):
-            return
+            return current, done
         if fall > 100 * tolerance * current.cost and 2 <= done < passes - 1:
             centers = objective.step(current.sums, current.centers, _STRIDE)[0]
         current = measure(backend, objective, centers, len(centers))
-        yield current
+    return current, passes

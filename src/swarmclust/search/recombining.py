@@ -5,8 +5,6 @@ lose the rare good ones. Choosing k clusters that cover each point once is a set
 problem, and its linear relaxation is nearly always whole.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 from scipy import sparse
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
@@ -28,7 +26,7 @@ def suits(n_points: int, k: int) -> bool:
 
 
 def _distinct_clusters(
-    points: Points, k: int, solutions: Sequence[Array]
+    points: Points, k: int, solutions: Array
 ) -> list[tuple[Array, float, Array]]:
     """Return the members, SSE and mean of each cluster, the first solution's first."""
     rows, n = frozen(points.rows.astype(np.float64)), len(points.rows)
@@ -47,7 +45,7 @@ def _distinct_clusters(
     return list(found.values())
 
 
-def recombine(points: Points, k: int, solutions: Sequence[Array]) -> Array:
+def recombine(points: Points, k: int, solutions: Array) -> Array:
     """Return k centres, end to end, from the clusters of `solutions`, which come best first."""
     members, costs, means = zip(*_distinct_clusters(points, k, solutions), strict=True)
     n, prices = len(points.rows), np.array(costs) / (sum(costs[:k]) or 1.0) * k

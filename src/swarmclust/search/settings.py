@@ -20,6 +20,8 @@ Criterion = Callable[[Array, Array, Array], Any]
 INITS = ("auto", "rows", "uniform", "memberships")
 REFINEMENTS = ("each", "best", "none", "kmeans")
 
+_SAME = 1e-6
+
 
 @dataclass(frozen=True)
 class Settings:
@@ -64,3 +66,16 @@ class Solution(NamedTuple):
     history: list[Record]
     n_evaluations: int
     n_iter: int
+
+
+def close_history(history: list[Record], last: Record) -> list[Record]:
+    """End `history` on the exact result, scaling its estimates if they ran below that.
+
+    The result keeps the moment when it was first found: later gains were rounding noise.
+    """
+    if history and 0 < history[-1].cost < last.cost * (1 - _SAME):
+        ratio = last.cost / history[-1].cost
+        history = [record._replace(cost=record.cost * ratio) for record in history]
+    worse = [record for record in history if record.cost > last.cost * (1 + _SAME)]
+    found = history[len(worse)] if len(worse) < len(history) else last
+    return [*worse, found._replace(cost=last.cost, x=last.x)]

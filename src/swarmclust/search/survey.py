@@ -11,8 +11,10 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import DISTANCE, SSE, Objective
 from swarmclust.search.coreset import draw_coreset
 from swarmclust.search.effort import Effort
-from swarmclust.search.landscape import Landscape, distinct_rows, lay_out, pooled
+from swarmclust.search.landscape import Landscape, distinct_rows, lay_out, lay_out_spanned, pooled
 from swarmclust.search.nursery import spread
+from swarmclust.search.polish import in_order
+from swarmclust.search.span import is_worth_spanning
 
 SMALLEST_SPAN = 1e-140  # squared distances must not underflow in float64
 
@@ -31,18 +33,23 @@ class Survey:
     """The points of one fit, and a first rough solution on them.
 
     Attributes:
-        is_whole: Whether the points are all the distinct rows, not a coreset.
         rough: Spread-out points, in the landscape's units, of cost `rough_cost` on it.
-        rough_centers: The same in the data's units; the rows themselves if there are k or fewer.
+        few_rows: The distinct rows, exactly, if there are k or fewer.
+        is_whole: Whether the points are all the distinct rows, not a coreset.
     """
 
     backend: Backend
     objective: Objective
     landscape: Landscape
-    is_whole: bool
     rough: Array
     rough_cost: float
-    rough_centers: Array
+    few_rows: Array | None = None
+    is_whole: bool = True
+
+    @property
+    def rough_centers(self) -> Array:
+        """The rough solution in the data's units."""
+        return self.landscape.to_data(self.rough) if self.few_rows is None else self.few_rows
 
     def pooled(self, effort: Effort) -> Landscape:
         """Return the points pooled as far as `effort` allows."""
@@ -69,26 +76,29 @@ def _survey_rows(
     backend: Backend,
     objective: Objective,
     k: int,
-    X: Array,
-    weights: Array,
-    limits: Array,
+    sample: tuple[Array, Array],
     seed: int,
+    *,
+    in_columns: bool = True,
 ) -> Survey:
-    workers = backend.workers
+    (X, weights), limits, workers = sample, backend.limits(), backend.workers
     order = distinct_rows(X, weights, workers)
     if not len(order):
         raise ValueError(NO_WEIGHT)
+    if len(order) <= k:
+        landscape, rows = lay_out(X, weights, order, limits, workers), X[order].astype(np.float64)
+        return Survey(backend, objective, landscape, landscape.from_data(rows), 0.0, rows)
     tiny_powers = (objective.fuzziness or 1) * math.log2(2 * k + 2) > _FLOAT32_EXPONENT
     for wide in (tiny_powers, True):
-        landscape = lay_out(X, weights, order, limits, workers, wide=wide)
-        if len(order) <= k:
-            rows = X[order].astype(np.float64)
-            return Survey(backend, objective, landscape, True, landscape.from_data(rows), 0.0, rows)
+        if not (wide or in_columns) and is_worth_spanning(len(order), X.shape[1], k):
+            landscape = lay_out_spanned(X, weights, order, workers)
+        else:
+            landscape = lay_out(X, weights, order, limits, workers, wide=wide)
         rough, cost = spread(landscape, objective, k, workers, seed)
         typical = (cost / len(order)) ** (2 / objective.power)
         if _is_resolved(landscape, rough, _FLOAT32_RANGE * typical):
             break
-    return Survey(backend, objective, landscape, True, rough, cost, landscape.to_data(rough))
+    return Survey(backend, objective, landscape, rough, cost)
 
 
 def survey(
@@ -98,8 +108,12 @@ def survey(
     effort: Effort,
     rng: np.random.Generator,
     affordable: float = math.inf,
+    *,
+    in_columns: bool = False,
 ) -> Survey:
     """Lay out all distinct rows or, past the effort's size or the `affordable` one, a coreset.
+
+    Few rows of many columns are turned onto fewer axes, unless they are wanted `in_columns`.
 
     Raises:
         ValueError: The rows are not finite, or out of float64's range when squared.
@@ -110,15 +124,15 @@ def survey(
     size = max(effort.sample_values // backend.n_features, effort.rows_per_cluster * max(k, 32))
     size = int(min(size, max(_MOST_PAIRS / k, 4 * k), max(affordable, 4 * k, _PILOT_ROWS)))
     if backend.n_rows <= (2 if size < affordable else 1.3) * size:
-        return _survey_rows(backend, objective, k, *backend.gather(), limits, seed)
+        return _survey_rows(backend, objective, k, backend.gather(), seed, in_columns=in_columns)
     if affordable * _CHILD_OVER_DRAW < backend.n_rows:  # no time to weigh every row
         rows, weights = thinned(backend, size).gather()
         sample = rows, weights * (backend.n_rows / len(rows))
     else:
         rows, count = thinned(backend, _PILOT_ROWS).gather()[0], min(k, _PILOT_CENTERS)
-        pilot = _survey_rows(backend, objective, count, rows, np.ones(len(rows)), limits, seed)
+        pilot = _survey_rows(backend, objective, count, (rows, np.ones(len(rows))), seed)
         crisp = DISTANCE if objective.power == 1 else SSE
-        sample = draw_coreset(backend, crisp, pilot.rough_centers, size, seed)
-    ground = _survey_rows(backend, objective, k, *sample, limits, seed)
+        sample = draw_coreset(backend, crisp, in_order(pilot.rough_centers), size, seed)
+    ground = _survey_rows(backend, objective, k, sample, seed, in_columns=in_columns)
     ground.is_whole = False
     return ground

@@ -1,6 +1,5 @@
 """One fit by any optimiser that moves in the unit cube."""
 
-import functools
 import math
 import time
 from dataclasses import replace
@@ -8,21 +7,16 @@ from dataclasses import replace
 import numpy as np
 
 from swarmclust.backends.base import Backend
-from swarmclust.backends.memory import MemoryBackend
-from swarmclust.backends.workers import Workers
-from swarmclust.objectives import Objective, fuzzy
 from swarmclust.optimizers.base import Searcher
-from swarmclust.optimizers.baselines import OneStart, RandomSearch
+from swarmclust.optimizers.baselines import OneStart
 from swarmclust.optimizers.driver import UNLIMITED, Budget, Record, Run
 from swarmclust.search.allowance import Allowance
 from swarmclust.search.cube import Cube
-from swarmclust.search.effort import EFFORTS
 from swarmclust.search.finishing import Finish
-from swarmclust.search.fit import close_history
 from swarmclust.search.judging import Contest, Judge
 from swarmclust.search.polish import Exact, in_order
 from swarmclust.search.scoring import Scorer
-from swarmclust.search.settings import Settings, Solution
+from swarmclust.search.settings import Settings, Solution, close_history
 from swarmclust.search.survey import survey
 
 _SWARM_OVER_CHILD = 16  # a swarm needs this many times the passes of one memetic child
@@ -30,35 +24,10 @@ _SWARM_OVER_CHILD = 16  # a swarm needs this many times the passes of one memeti
 
 def _budget(settings: Settings, allowance: Allowance, spent: int) -> Budget:
     """Return the user's budget less what is spent and what finishing needs, or the effort's."""
-    effort, budget = settings.effort, allowance.search(settings.effort)
-    if not settings.has_budget:
-        # An iteration without local search costs a tenth as much, and gains as much less.
-        scale = 1 if settings.refine == "each" else 10
-        iterations, patience = 3 * scale * effort.iterations, 2 * scale * effort.patience
-        return replace(budget, iterations=iterations, patience=patience)
-    whole = settings.max_evaluations or UNLIMITED
-    return replace(
-        budget, evaluations=(whole if settings.refine == "none" else budget.evaluations) - spent
-    )
-
-
-@functools.cache
-def _rehearse(objective: Objective, dtype: type, refine: str) -> None:
-    rng, optimizer = np.random.default_rng(0), RandomSearch(1)
-    settings = Settings(objective, EFFORTS["fast"], rng, optimizer, refine, max_iter=1)
-    with Workers(1) as workers:
-        backend = MemoryBackend(rng.random((9, 2)).astype(dtype), None, workers)
-        search_cube(backend, 2, settings, optimizer)
-
-
-def _warmed_up(settings: Settings, backend: Backend) -> Settings:
-    """Compile or load the kernels off the clock, so a first timed fit is as good as the next."""
-    if settings.max_time is None:
-        return settings
-    began, objective = time.perf_counter(), settings.objective
-    for refine in {"none", "none" if settings.refine == "none" else "each", settings.refine}:
-        _rehearse(fuzzy(2.0) if objective.fuzziness else objective, backend.dtype, refine)
-    return replace(settings, began=settings.began + time.perf_counter() - began)
+    # An iteration without local search costs a tenth as much, and gains as much less.
+    effort, scale = settings.effort, 1 if settings.refine == "each" else 10
+    iterations, patience = 3 * scale * effort.iterations, 2 * scale * effort.patience
+    return allowance.search(replace(effort, iterations=iterations, patience=patience), spent)
 
 
 def _falling(records: list[Record]) -> list[Record]:
@@ -78,10 +47,11 @@ def _alone(best: Exact) -> Solution:
 def search_cube(backend: Backend, k: int, settings: Settings, optimizer: Searcher) -> Solution:
     """Search for `k` centres. There are fewer only if the data have fewer distinct rows."""
     judge = Judge(settings.criterion, backend) if settings.criterion else None
-    settings, is_plain = _warmed_up(settings, backend), isinstance(optimizer, OneStart)
-    allowance = Allowance(settings, backend, k)
+    allowance, is_plain = Allowance(settings, backend, k), isinstance(optimizer, OneStart)
     rows = allowance.affordable / _SWARM_OVER_CHILD
-    ground = survey(backend, settings.objective, k, settings.effort, settings.rng, rows)
+    ground = survey(
+        backend, settings.objective, k, settings.effort, settings.rng, rows, in_columns=True
+    )
     finish = Finish(ground, k, settings, judge)
     if len(ground.landscape) <= k:
         return _alone(finish.measure(ground.rough_centers))
