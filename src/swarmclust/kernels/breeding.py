@@ -39,6 +39,7 @@ class Plan(NamedTuple):
     caution: float  # see `sweep`
     tolerance: float  # a descent ends when a pass gains less than this share of the cost
     hope: float  # a move is dropped when this many passes like its last would not pay for it
+    start_noise: float = 0.0  # `noise` for the start
 
 
 @inlined
@@ -80,7 +81,7 @@ def breed(
         grown = plan.move_passes if move else plan.start_passes
         grown *= list_live(child.sizes, scratch.listed) > k
         done, before = 0, np.inf
-        noise = plan.noise / (uniform(scratch.random) + 0.05) if move else 0.0
+        noise = (plan.noise if move else plan.start_noise) / (uniform(scratch.random) + 0.05)
         while True:
             more = scratch.passes[0] > 0 and not is_raised(stop, HURRY)
             if grown and (done >= _SETTLING or not more):
@@ -89,7 +90,7 @@ def breed(
                 shrink(objective, d, child, scratch, k + spare, noise, stop)
                 if objective != SSE:
                     child.cost[0] = np.inf
-                grown, before = grown if left else 0, child.cost[0]
+                grown, before = grown if spare > 0 else 0, child.cost[0]
             if not more:
                 break
             scratch.passes[0] -= 1

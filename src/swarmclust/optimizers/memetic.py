@@ -3,34 +3,41 @@
 import numpy as np
 
 from swarmclust.optimizers.base import Array, Brood, Optimizer, Search, Swarm
-from swarmclust.optimizers.driver import Run
+from swarmclust.optimizers.driver import UNLIMITED, Run
 
 _SAME = 1e-7  # costs this close are taken for one optimum
-_AGREEMENT = 0.2  # of the stopping rule's tolerance
+_AGREEMENT = 0.1  # of the stopping rule's tolerance
 
 
 class Memetic(Optimizer):
     """Chooses who mates and who survives. The problem breeds the children and refines them.
-
-    Unless a budget is to be spent, it ends as soon as nearly all children agree on the best cost.
 
     Parameters:
         population_size: Distinct optima kept.
         brood_size: Children an iteration; they are bred in parallel.
         patience: Iterations without a new member before the population starts afresh. Its
             champion rejoins once the new one has stalled too.
+        quorum: End the search once this many children have reached the best cost, and two more for
+            each that has not.
     """
 
-    def __init__(self, population_size: int = 8, brood_size: int = 4, patience: int = 2) -> None:
+    def __init__(
+        self,
+        population_size: int = 8,
+        brood_size: int = 4,
+        patience: int = 2,
+        quorum: int = UNLIMITED,
+    ) -> None:
         self.population_size = population_size
         self.brood_size = brood_size
         self.patience = patience
+        self.quorum = quorum
 
     def search(self, run: Run) -> Search:
         founders = yield Brood([()] * self.population_size)
         members, costs = self._survivors(founders), founders.cost
         champion, stalled = None, 0
-        while not (run.budget.tolerance and self._agree(costs, run.budget.tolerance)):
+        while not self._agree(costs, run.budget.tolerance):
             before = members.cost
             children = yield Brood([self._parents(members, run) for _ in range(self.brood_size)])
             members, costs = self._survivors(members, children), np.append(costs, children.cost)
@@ -45,9 +52,8 @@ class Memetic(Optimizer):
                 members, champion = self._survivors(members, champion), None
 
     def _agree(self, costs: Array, tolerance: float) -> bool:
-        """Whether a population of children reached the lowest cost, and two more for each miss."""
-        hits = np.count_nonzero(costs <= costs.min() * (1 + _AGREEMENT * tolerance))
-        return bool(hits >= max(self.population_size, 2) + 2 * (len(costs) - hits))
+        hits = np.count_nonzero(costs <= costs.min() * (1 + _SAME + _AGREEMENT * tolerance))
+        return bool(hits >= self.quorum + 2 * (len(costs) - hits))
 
     def _parents(self, members: Swarm, run: Run) -> tuple[Array, ...]:
         """Pick the better of two draws, and any other member. A lone member gets a newcomer."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from swarmclust.backends.base import pass_work
 from swarmclust.objectives import Objective
+from swarmclust.optimizers.driver import UNLIMITED
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class Effort:
         polish_passes: The most passes over all rows, unless they are very cheap.
         cheap_polish: The multiply-adds that may go into polishing small data to rounding error.
         recombines: Whether small clusters from all children are put together at the end.
+        quorum: Children that must agree on the best cost to end the search early; set by `sized`.
     """
 
     population: int
@@ -45,19 +47,19 @@ class Effort:
     polish_passes: int
     cheap_polish: float
     recombines: bool = False
+    quorum: int = UNLIMITED
 
     def sized(self, objective: Objective, k: int, n: int, d: int, n_rows: int) -> "Effort":
         """Return this effort for `n` points of `d` columns that stand for `n_rows`.
 
-        It is raised for many clusters and for cheap passes: tiny ones (as far as k leaves room for
-        many optima), and those over far fewer
+        It is raised for many clusters and for cheap passes: tiny ones, and those over far fewer
         points than there are rows, whose passes then take most of the time anyway. It is cut for
         heavy passes, where the first child already has nearly all that there is to gain.
         """
         if k == 1:
             return replace(self, moves=0, iterations=0, population=1)
         work, thinning = pass_work(n, d, k), n_rows / n
-        tiny = min(max(1.0, min(self.small_work / work, k * k) * objective.ruggedness), 25)
+        tiny = min(max(1.0, self.small_work * objective.ruggedness / work), 25)
         longer = max(tiny, min(thinning / self.thin_enough, 25)) ** 0.25
         heavy = max(1.0, work * objective.heaviness / self.heavy_work) ** 0.7
         choices = max(1.0, min(k, n - k) / 32)  # near n, only the n - k merges are open
@@ -70,6 +72,8 @@ class Effort:
             iterations = max(iterations - 1, 0)
             moves, population = ((moves + 1) // 2, 2 * population - 2) if iterations else (moves, 1)
         patience = round(self.patience * longer)
+        is_cheap = work < 4 * self.small_work * objective.ruggedness
+        quorum = max(population, 2) + is_cheap * round(2 * objective.ruggedness**0.5)
         return replace(
             self,
             moves=moves,
@@ -77,12 +81,13 @@ class Effort:
             iterations=iterations,
             population=population,
             brood=brood,
+            quorum=quorum,
         )
 
     def open_ended(self) -> "Effort":
         """Return this effort for a search that a user's budget ends, which must keep gaining."""
         moves, population = max(self.moves, 1), max(self.population, 2)
-        return replace(self, moves=moves, population=population, recombines=False)
+        return replace(self, moves=moves, population=population, recombines=False, quorum=UNLIMITED)
 
 
 EFFORTS = {

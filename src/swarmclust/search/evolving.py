@@ -31,7 +31,8 @@ def _breed(
     run = Run(nursery, allowance.search(effort), settings.rng)
     rough_cost = np.array([ground.rough_cost * coarse.cost_unit(settings.objective)])
     run.note(Swarm(ground.rough.reshape(1, -1), rough_cost), 0)
-    run.drive(settings.optimizer or Memetic(effort.population, effort.brood), settings.watch)
+    sized = Memetic(effort.population, effort.brood, quorum=effort.quorum)
+    run.drive(settings.optimizer or sized, settings.watch)
     if nursery.litters and run.iteration:
         children = np.concatenate([litter.x for litter in nursery.litters])
         ranks = np.concatenate([litter.cost for litter in nursery.litters]).argsort(kind="stable")

@@ -21,6 +21,8 @@ from swarmclust.search.landscape import Landscape
 _SPARE_CENTERS = 0.8  # a newcomer starts with this share of k more, and a move adds up to as many
 _NEWCOMER_PASSES = 10  # merging slowly improves a newcomer, but makes a cross a copy of a parent
 _NOISE = 6.0  # over k: with few clusters, few merges come close to the cheapest
+_START_NOISE = 1.5  # for every other newcomer, or all would agree on the optimum that Ward favours
+_FEW = 12  # clusters; with more, newcomers differ anyway
 _HEAVY = 5e9  # multiply-adds a pass, past which slow merging costs more than it gains
 _FEWEST_PASSES = 40  # a small budget goes to fewer children rather than to unfinished ones
 
@@ -155,6 +157,7 @@ class Nursery:
                     start_passes=_NEWCOMER_PASSES if self.work < _HEAVY else 4,
                     move_passes=4,
                     growth=spare,
+                    start_noise=_START_NOISE * plan.noise * (birth % 2) * (self.k <= _FEW),
                 )
                 space.scratch.passes[0] -= 1
             cost = breed(code, points, space, plan, out, stop)
