@@ -25,6 +25,7 @@ def main(data: Path, /, *names: str, write: bool = True) -> None:
         os.environ.pop(name, None)
     for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{name}_NUM_THREADS"] = "1"
+    os.environ["POLARS_MAX_THREADS"] = "1"
     for name in names or [module.name for module in pkgutil.iter_modules(suites.__path__)]:
         text = import_module(f"{suites.__name__}.{name}").run(data)
         print(f"## {name}\n\n{text}\n", flush=True)

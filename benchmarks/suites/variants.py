@@ -64,6 +64,7 @@ VARIANTS = {
 
 
 def _compare(X: np.ndarray, k: int, ours: Callable, peer: _Fit, cost: Callable | None) -> str:
+    ours(effort="fast")(X, k)  # loads the kernels
     runs = [race(partial(ours(effort=effort), X, k))[0] for effort in ("fast", "balanced")]
     patience = max(_PATIENCE * runs[1][0], 1.5)
     if not (rival := within(patience, partial(peer, X, k))):

@@ -251,3 +251,21 @@ def test_default_effort_reaches_the_papers_optima(shared_data):
             features(shared_data / "papers" / row.file), row.k, objective=row.objective
         ).cost_
         assert cost == pytest.approx(row.best_found, rel=1e-5), row
+
+
+@pytest.mark.parametrize("budget", [{"max_time": 1e-9}, {"max_evaluations": 1}])
+def test_one_cluster_is_at_the_mean_under_any_budget(budget):
+    assert fit([[0.0], [0], [0], [10]], 1, **budget).cluster_centers_.tolist() == [[2.5]]
+
+
+def test_one_median_of_many_rows_is_found_from_a_sample():
+    X = np.random.default_rng(0).lognormal(size=(30_001, 1))
+    least = np.abs(X - np.median(X)).sum()
+    assert fit(X, 1, objective="distance").cost_ == pytest.approx(least, rel=1e-6)
+
+
+def test_a_search_ends_early_only_when_its_children_agree():
+    clear, noise = blobs(3000, 20, 6)[0], np.random.default_rng(0).normal(size=(3000, 20))
+    assert fit(clear, 6).n_iter_ == 1
+    assert fit(noise, 6).n_iter_ >= 3
+    assert fit(clear, 6, max_iter=5).n_iter_ == 5

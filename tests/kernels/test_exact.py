@@ -11,7 +11,7 @@ from swarmclust.objectives import DISTANCE, SSE
 
 
 @given(
-    n=st.sampled_from([1, 31, 32, 33, 95]),
+    n=st.sampled_from([1, 4, 5, 31, 32, 33, 95]),
     d=st.sampled_from([1, 7, 8, 9, 33]),
     k=st.integers(1, 9),
     dtype=st.sampled_from([np.float32, np.float64]),

@@ -19,6 +19,7 @@ from swarmclust.kernels.powers import power
 from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums
 
 GROUP = 8  # tiles that are added up in registers before their lanes are
+_GROUP_COLUMNS = 2048  # of all its tiles together; more would leave the cache
 
 
 class Fuzzy(NamedTuple):
@@ -119,10 +120,11 @@ def _assign(
     (n, d), k = X.shape, len(targets.means)
     tile_weights, tile_labels, tile_costs = lines[0], lines[1], lines[2]
     clear(sums)
-    for start in range(0, n, GROUP * TILE):
-        for g in range(GROUP):
+    size = tile_weights.size
+    for start in range(0, n, size):
+        for g in range(len(tile_weights)):
             transpose_rows(X, start + g * TILE, targets.origin, 1.0, tiles[g * d : g * d + d])
-        for q in range(GROUP * TILE):
+        for q in range(size):
             tile_weights[q >> 5, q & 31] = weights[start + q] if start + q < n else 0.0
         centers, listed = targets.centers, targets.listed
         add_group(
@@ -138,7 +140,7 @@ def _assign(
             tile_labels,
             tile_costs,
         )
-        for q in range(min(GROUP * TILE, n - start)):
+        for q in range(min(size, n - start)):
             labels[start + q], costs[start + q] = (
                 tile_labels[q >> 5, q & 31],
                 tile_costs[q >> 5, q & 31],
@@ -150,7 +152,8 @@ def assign_softly(
 ) -> tuple[Sums, Array, Array]:
     """Return the sums, each row's nearest centre and its unweighted cost, for float64 `targets`."""
     (n, d), k = X.shape, len(targets.means)
-    tiles, lines = aligned((GROUP * d, TILE), np.float64), aligned((3, GROUP, TILE), np.float64)
+    group = min(GROUP, 1 + _GROUP_COLUMNS // d, 1 + n // TILE)
+    tiles, lines = aligned((group * d, TILE), np.float64), aligned((3, group, TILE), np.float64)
     results = empty_sums(k, d), np.empty(n, np.int32), np.empty(n)
     fuzzy, distances = empty_fuzzy(m, k, np.float64), aligned((k, TILE), np.float64)
     _assign(fuzzy, X, weights, targets, tiles, lines, distances, *results)

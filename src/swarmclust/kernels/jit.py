@@ -32,6 +32,8 @@ def kernel(function: Kernel) -> Kernel:
     if not numba.config.DISABLE_JIT:
         with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
             dispatcher._cache = _Cache(function)
+        # This hook imports every installed Numba extension, which loading machine code never needs.
+        dispatcher._compilation_chain_init_hook = lambda: None
     return dispatcher
 
 

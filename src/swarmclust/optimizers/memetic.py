@@ -6,7 +6,6 @@ from swarmclust.optimizers.base import Array, Brood, Optimizer, Search, Swarm
 from swarmclust.optimizers.driver import UNLIMITED, Run
 
 _SAME = 1e-7  # costs this close are taken for one optimum
-_AGREEMENT = 0.1  # of the stopping rule's tolerance
 
 
 class Memetic(Optimizer):
@@ -19,6 +18,7 @@ class Memetic(Optimizer):
             champion rejoins once the new one has stalled too.
         quorum: End the search once this many children have reached the best cost, and two more for
             each that has not.
+        agreement: The share of the best cost within which a child has reached it.
     """
 
     def __init__(
@@ -27,17 +27,19 @@ class Memetic(Optimizer):
         brood_size: int = 4,
         patience: int = 2,
         quorum: int = UNLIMITED,
+        agreement: float = 1e-5,
     ) -> None:
         self.population_size = population_size
         self.brood_size = brood_size
         self.patience = patience
         self.quorum = quorum
+        self.agreement = agreement
 
     def search(self, run: Run) -> Search:
         founders = yield Brood([()] * self.population_size)
         members, costs = self._survivors(founders), founders.cost
         champion, stalled = None, 0
-        while not self._agree(costs, run.budget.tolerance):
+        while not self._agree(costs):
             before = members.cost
             children = yield Brood([self._parents(members, run) for _ in range(self.brood_size)])
             members, costs = self._survivors(members, children), np.append(costs, children.cost)
@@ -51,9 +53,9 @@ class Memetic(Optimizer):
             else:
                 members, champion = self._survivors(members, champion), None
 
-    def _agree(self, costs: Array, tolerance: float) -> bool:
-        hits = np.count_nonzero(costs <= costs.min() * (1 + _SAME + _AGREEMENT * tolerance))
-        return bool(hits >= self.quorum + 2 * (len(costs) - hits))
+    def _agree(self, costs: Array) -> bool:
+        hits = np.count_nonzero(costs <= costs.min() * (1 + self.agreement))
+        return bool(hits - 2 * (len(costs) - hits) >= self.quorum)
 
     def _parents(self, members: Swarm, run: Run) -> tuple[Array, ...]:
         """Pick the better of two draws, and any other member. A lone member gets a newcomer."""

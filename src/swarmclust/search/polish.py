@@ -58,8 +58,8 @@ def measure(backend: Backend, objective: Objective, centers: Array, k: int) -> E
         parts = backend.map(_farthest, aim_at(kept), 4 * missing, k=k)
         rows, costs = map(np.concatenate, zip(*parts, strict=True))
         rows = rows[np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]]
-        firsts = np.sort(np.unique(rows, axis=0, return_index=True)[1])
-        centers = np.concatenate([kept, rows[firsts[:missing]]])
+        distinct = {row.tobytes(): row for row in rows + 0.0}  # adding makes the two zeros one
+        centers = np.vstack([kept, *list(distinct.values())[:missing]])
 
 
 def polish(
