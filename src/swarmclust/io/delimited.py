@@ -115,10 +115,11 @@ def _read_body(
     lines = data.count(b"\n") if len(data) * width > _WORTH_COUNTING else 1
     check_shape(source, lines, width, _CELL_BYTES)
     # Polars takes a quote for the start of a field only if a separator comes right before it.
-    if separator != " " and f'{separator} "'.encode() not in _first_lines(data):
+    spaced = separator == " " or f'{separator} "'.encode() in _first_lines(data)
+    if start < len(head) and not spaced:
         body, above = data, start + sum("".join(row).count("\n") for row in head[:start])
         # It also takes the width from the first row, so a shorter one gets a full one before it.
-        if short := any(len(row) != width for row in head[start : start + 1]):
+        if short := len(head[start]) != width:
             body = data.split(b"\n", above)[-1]
             body, above = f"0{separator * (width - 1)}\n".encode() + body, 0
         schema = {str(place): pl.String for place in range(width)}

@@ -37,7 +37,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     document = {"format_version": FORMAT_VERSION, "swarmclust": __version__, "model": state}
     arrays["document"] = np.frombuffer(json.dumps(document).encode(), np.uint8)
     with whole_file(Path(path)) as draft, draft.open("wb") as file:
-        np.savez(file, **arrays)  # type: ignore[arg-type]
+        np.savez(file, **arrays)
 
 
 def _check_shapes(model: Any) -> None:
