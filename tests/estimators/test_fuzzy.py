@@ -35,8 +35,8 @@ def test_scikit_learn_contract(estimator, check):
 
 
 @given(
-    n=st.sampled_from([1, 33, 255, 257, 600]),
-    d=st.sampled_from([1, 2, 9]),
+    n=st.sampled_from([1, 4, 33, 255, 257, 600]),
+    d=st.sampled_from([1, 2, 9, 700]),
     k=st.integers(1, 7),
     m=st.sampled_from([1.05, 1.37, 2.0, 5.0]),
 )

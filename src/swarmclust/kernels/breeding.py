@@ -40,6 +40,7 @@ class Plan(NamedTuple):
     tolerance: float  # a descent ends when a pass gains less than this share of the cost
     hope: float  # a move is dropped when this many passes like its last would not pay for it
     start_noise: float = 0.0  # `noise` for the start
+    resumes: bool = False  # whether the child is as the last call for SSE left it, labels and all
 
 
 @inlined
@@ -72,8 +73,9 @@ def breed(
     ``space.scratch.passes`` evaluations, of which it needs one.
     """
     child, parent, scratch = space
-    (k, d), cost, settled = out.shape, np.inf, False
-    child.cost[0] = np.inf
+    (k, d), cost, settled = out.shape, np.inf, plan.resumes
+    if not settled:
+        child.cost[0] = np.inf
     for move in range(plan.moves + 1):
         if move:
             extra = int((plan.growth + 1.0) ** uniform(scratch.random))

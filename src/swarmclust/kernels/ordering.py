@@ -23,6 +23,7 @@ from swarmclust.kernels.lanes import (
 )
 
 _LEAF = 20  # tiles straddle leaves, so a leaf is smaller than a tile
+_ROWS_AHEAD = 16
 _PROBES = 16
 _MARGIN = 1.000001
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -80,17 +81,19 @@ def hash_rows(X: Array, start: int, stop: int, hashes: Array) -> None:
 def merge_repeats(X: Array, hashes: Array, weights: Array, table: Array, order: Array) -> int:
     """List in `order` the first of each set of equal rows, which gains the others' weight.
 
-    Rows of no weight are left out. `table` is zeros, longer than `X`. Returns the count.
+    Rows of no weight are left out. `table` is one row of more zeros than `X` has rows.
+    Returns the count.
     """
-    count, size = 0, np.uint64(len(table))
+    count, size = 0, np.uint64(table.size)
     for i in range(len(X)):
+        prefetch(table, 0, hashes[min(i + _ROWS_AHEAD, len(X) - 1)] * size >> np.uint64(32))
         slot = hashes[i] * size >> np.uint64(32)
         while weights[i] > 0:
-            if table[slot] == 0:
-                table[slot], order[count] = i + 1, i
+            if table[0, slot] == 0:
+                table[0, slot], order[count] = i + 1, i
                 count += 1
                 break
-            first = np.uint32(table[slot] - 1)
+            first = np.uint32(table[0, slot] - 1)
             same = hashes[first] == hashes[i]
             for j in range(X.shape[1] if same else 0):
                 same &= X[first, j] == X[i, j]

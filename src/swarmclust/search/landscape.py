@@ -57,7 +57,9 @@ class Landscape:
         centers = centers / self.scale + self.origin
         if self.span is None:
             return centers
-        return self.span.widen(np.vstack(centers)).reshape(*centers.shape[:-1], -1)
+        return self.span.widen(centers.reshape(-1, len(self.origin))).reshape(
+            *centers.shape[:-1], -1
+        )
 
     def from_data(self, centers: Array) -> Array:
         """Return `centers` in the points' units."""
@@ -80,7 +82,7 @@ def distinct_rows(X: Array, weights: Array, workers: Workers) -> Array:
         range(0, n, _PART_ROWS),
         _HASHING_WORK * d * min(n, _PART_ROWS),
     )
-    order = order[: merge_repeats(X, hashes, weights, np.zeros(3 * n, np.uint32), order)]
+    order = order[: merge_repeats(X, hashes, weights, np.zeros((1, 3 * n), np.uint32), order)]
     if len(order) <= _PART_ROWS:
         keys = np.empty(len(order))
         project(X, order, sorting_direction(d)[None], keys)

@@ -70,14 +70,13 @@ def descend_through(
         space.scratch.random[0], space.scratch.passes[0] = seed, UNLIMITED
         scatter(SSE.code, points, space.child, space.scratch, ks[0] * 3 // 2, workers.stop)
         for k in ks:
-            plan, centers = (
-                make_plan(k, max(2, 16 // k), 3e-4, caution=caution_for(d)),
-                np.zeros((k, d)),
+            plan = make_plan(k, max(2, 16 // k), 3e-4, caution=caution_for(d))
+            plan = (
+                plan._replace(resumes=True)
+                if found
+                else plan._replace(start_passes=_NEWCOMER_PASSES)
             )
-            if not found:
-                plan = plan._replace(start_passes=_NEWCOMER_PASSES)
-            found.append(breed(SSE.code, points, space, plan, centers, workers.stop))
-            start_from(space.child, centers)
+            found.append(breed(SSE.code, points, space, plan, np.zeros((k, d)), workers.stop))
         return found[::-1]
 
     runs = [ks for ks in (range(middle, 1, -1), range(top, middle, -1)) if ks]

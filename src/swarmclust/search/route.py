@@ -9,6 +9,7 @@ import numpy as np
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
+from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective, fuzzy
 from swarmclust.optimizers import Memetic
 from swarmclust.optimizers.baselines import RandomSearch
@@ -21,11 +22,12 @@ from swarmclust.search.settings import Settings, Solution
 def _rehearse(objective: Objective, dtype: type, refine: str | None) -> None:
     """Fit made-up rows: by the memetic optimiser, or by another with `refine`."""
     rng = np.random.default_rng(0)
-    rows, settings = rng.random((9000, 2)).astype(dtype), Settings(objective, EFFORTS["fast"], rng)
+    rows: Array = rng.random((9 if refine else 9000, 2)).astype(dtype)
+    settings = Settings(objective, EFFORTS["fast"], rng)
     if refine:
         settings = replace(settings, optimizer=RandomSearch(1), refine=refine, max_iter=1)
     with Workers(1) as workers:
-        solve(MemoryBackend(rows[: 9 if refine else None], None, workers), 2, settings)
+        solve(MemoryBackend(rows, None, workers), 2, settings)
 
 
 def _warmed_up(settings: Settings, backend: Backend, *, breeds: bool) -> Settings:

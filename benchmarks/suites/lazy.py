@@ -1,0 +1,64 @@
+"""Each call on a Dask array, beside dask-ml's KMeans and beside reading the array."""
+
+import warnings
+from functools import partial
+from pathlib import Path
+
+import dask
+import dask.array as da
+import numpy as np
+from dask_ml.cluster import KMeans
+
+from benchmarks.tools import race, sse, table
+from swarmclust import SwarmFuzzyCMeans, SwarmKMeans
+
+# Rows, columns, clusters and partitions.
+SHAPES = [
+    (2000, 4, 3, 4),
+    (1_000_000, 1, 10, 8),
+    (1_000_000, 10, 2, 8),
+    (500_000, 10, 20, 8),
+    (200_000, 10, 20, 200),
+    (600, 7000, 5, 4),
+]
+
+
+def _computed(call: object, X: da.Array) -> None:
+    call(X).sum().compute()
+
+
+def _row(n: int, d: int, k: int, parts: int) -> list[str]:
+    rng = np.random.default_rng(3)
+    rows = rng.normal(size=(n, d)) + rng.normal(0, 2, (k, d))[rng.integers(k, size=n)]
+    X = da.from_array(rows, chunks=(n // parts, d)).persist()
+    models = KMeans(k, random_state=0), SwarmKMeans(k, random_state=0)
+    models[1].fit(X)
+    (theirs, peer), (seconds, ours) = race(*(partial(model.fit, X) for model in models))
+    gain = ours.inertia_ / sse(rows, peer.cluster_centers_) - 1
+    cells = [f"{theirs:.2f} s", f"{theirs / seconds:.1f}x, {gain:+.2%}"]
+    soft = SwarmFuzzyCMeans(k, fuzziness=1.5, effort="fast", random_state=0).fit(X)
+    pairs = [(getattr(peer, name), getattr(ours, name)) for name in ("predict", "transform")]
+    for calls in [*pairs, (peer.transform, soft.predict_proba)]:
+        theirs, mine = race(*(partial(_computed, call, X) for call in calls), seconds=0.6)
+        cells.append(f"{theirs[0] / mine[0]:.1f}x")
+    variants = [
+        SwarmKMeans(k, objective="distance", random_state=0),
+        SwarmKMeans(k, metric="cosine", random_state=0),
+        SwarmKMeans("auto", random_state=0),
+        SwarmFuzzyCMeans(k, random_state=0),
+    ]
+    times = [race(*(partial(model.fit, x) for x in (X, rows)), seconds=0.5) for model in variants]
+    cells.append(", ".join(f"+{1e3 * (lazy[0] - local[0]):.0f}" for lazy, local in times))
+    cells.append(f"{1e3 * race(partial(_computed, da.asarray, X))[0][0]:.0f}")
+    return [f"{n:,} x {d:,}, k={k}, {parts} partitions", *cells]
+
+
+def run(data: Path) -> str:
+    """Return the peer's time over ours, with partitions in memory and one thread."""
+    warnings.simplefilter("ignore")
+    with dask.config.set(scheduler="threads", num_workers=1):
+        rows = [_row(*shape) for shape in SHAPES]
+    header = ["Input", "dask-ml's `fit`", "`fit`: speed, SSE", "`predict`", "`transform`"]
+    header += ["`predict_proba` against `transform`"]
+    header += ["`distance`, `cosine`, `auto`, fuzzy: ms over in memory", "Summing the array, ms"]
+    return table(header, rows)
