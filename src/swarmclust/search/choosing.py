@@ -22,7 +22,7 @@ _FEW_VALUES = 10  # so few rows, each repeated, are the clusters themselves
 _WIDEST_SPECTRUM = 1024  # rows that estimate the principal variances of wide data
 
 # Weights of the score's terms, set on generated mixtures of 1 to 100 columns and public sets.
-_HARABASZ, _GAP, _KNEE, _DRIFT = 0.4, 0.25, 1.0, 3.5
+_HARABASZ, _GAP, _KNEE, _DRIFT = 0.4, 0.25, 1.0, 5.0
 _SHARP_KNEE = 1.1  # a uniform square's knee at k = 4 is 0.75
 
 
