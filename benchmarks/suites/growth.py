@@ -77,4 +77,4 @@ def run(data: Path) -> str:
     seconds = within(None, partial(_capped, partial(_refused, inputs[1][0])))[1][0]
     header = ["Time, peak memory", "{:,} x {}, k={}".format(*_USUAL)]
     text = table([*header, "10x rows", "10x columns", "10x clusters"], rows)
-    return f"{text}\n\nAsking for 32,769 clusters is refused in {1e3 * seconds:.2f} ms."
+    return f"{text}\n\nAsking for 32,769 clusters is refused in {1e6 * seconds:.0f} microseconds."

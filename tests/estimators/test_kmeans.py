@@ -269,3 +269,11 @@ def test_a_search_ends_early_only_when_its_children_agree():
     assert fit(clear, 6).n_iter_ == 1
     assert fit(noise, 6).n_iter_ >= 3
     assert fit(clear, 6, max_iter=5).n_iter_ == 5
+
+
+def test_a_search_that_had_no_time_still_gets_one_step():
+    X = np.random.default_rng(0).normal(size=(1500, 60))
+    spread = (
+        (X - X.mean(axis=0)) ** 2
+    ).sum()  # rows as centres would cost about half as much again
+    assert fit(X, 10, max_time=1e-9).cost_ < spread

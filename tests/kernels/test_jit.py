@@ -6,8 +6,8 @@ import numba
 import numpy as np
 import pytest
 
+from swarmclust.kernels.access import load, store
 from swarmclust.kernels.jit import routine
-from swarmclust.kernels.lanes import load, store
 from swarmclust.kernels.powers import power
 
 SCRIPT = """

@@ -12,8 +12,8 @@ from typing import Any, Self, TypeVar
 import joblib
 import numpy as np
 
+from swarmclust.kernels.access import ABORT, HURRY
 from swarmclust.kernels.arrays import aligned
-from swarmclust.kernels.lanes import ABORT, HURRY
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

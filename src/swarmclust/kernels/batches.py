@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from swarmclust.kernels.access import HURRY, is_raised, load
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch, place
 from swarmclust.kernels.distances import fill_distances, nearest_two
 from swarmclust.kernels.fuzzy import Fuzzy, lessening, share_out
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import HURRY, TILE, full, is_raised, load, root, total
+from swarmclust.kernels.lanes import TILE, full, root, total
 from swarmclust.kernels.lloyd import lloyd_pass
 from swarmclust.kernels.sums import COST, DISTANCE, FUZZY, SSE
 from swarmclust.kernels.tiles import Points

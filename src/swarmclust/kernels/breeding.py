@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmclust.kernels.access import HURRY, is_raised
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import (
     Clusters,
@@ -15,7 +16,6 @@ from swarmclust.kernels.clusters import (
 )
 from swarmclust.kernels.hartigan import forget_slack, open_cluster, sweep
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import HURRY, is_raised
 from swarmclust.kernels.lloyd import lloyd_pass
 from swarmclust.kernels.merging import shrink
 from swarmclust.kernels.seeding import accumulate_costs, draw_by_cost, uniform

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmclust.kernels.access import copy_into, load_ragged, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.fuzzy import Fuzzy, empty_fuzzy
 from swarmclust.kernels.jit import inlined, routine
-from swarmclust.kernels.lanes import STRIP, TILE, copy_into, load_ragged, store
+from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.sums import Sums, empty_sums
 from swarmclust.kernels.tiles import Points
 

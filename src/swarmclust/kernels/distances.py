@@ -4,21 +4,16 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust.kernels.access import AHEAD, load, load_ragged, load_strip, prefetch, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
-    AHEAD,
     STRIP,
     TILE,
     full,
     full_strip,
     greater,
     lesser,
-    load,
-    load_ragged,
-    load_strip,
-    prefetch,
-    store,
     total,
     transposed,
     where,

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from swarmclust.kernels.access import load, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.distances import (
     distances_to,
@@ -15,7 +16,7 @@ from swarmclust.kernels.distances import (
     transpose_rows,
 )
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, load, root, store
+from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, root
 from swarmclust.kernels.sums import Sums, clear, empty_sums, tally
 
 _HANDFUL = 4  # rows that are quicker one by one than as a tile

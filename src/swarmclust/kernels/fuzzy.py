@@ -10,11 +10,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from swarmclust.kernels.access import load, store
 from swarmclust.kernels.arrays import Array, aligned
 from swarmclust.kernels.distances import fill_distances, nearest_two, transpose_rows
 from swarmclust.kernels.exact import Targets, measure_tile, write_rows
 from swarmclust.kernels.jit import inlined, kernel, routine
-from swarmclust.kernels.lanes import TILE, full, load, store, total, where
+from swarmclust.kernels.lanes import TILE, full, total, where
 from swarmclust.kernels.powers import power
 from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums
 

@@ -12,27 +12,29 @@ import math
 
 import numpy as np
 
+from swarmclust.kernels.access import (
+    HURRY,
+    copy_into,
+    is_raised,
+    load,
+    load_ragged,
+    load_strip,
+    store,
+)
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
-    HURRY,
     STRIP,
     TILE,
     bits,
-    copy_into,
     first_lane,
     full,
     greater,
-    is_raised,
     least,
     lesser,
-    load,
-    load_ragged,
-    load_strip,
     most,
-    store,
     where,
 )
 from swarmclust.kernels.tiles import Points

@@ -16,12 +16,8 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 
 TILE = 32
 STRIP = 8
-AHEAD = 512  # values: how far a stream is prefetched, as masked loads set off no prefetcher
 
-# Stop flags: return the best so far, or return at once with nothing.
-HURRY, ABORT = 0, 1
-
-_INT32 = ir.IntType(32)
+INT32 = ir.IntType(32)
 _ELEMENTS = {
     types.float32: ir.FloatType(),
     types.float64: ir.DoubleType(),
@@ -37,7 +33,7 @@ class Lanes(types.Type):
         super().__init__(f"lanes({dtype}, {width})")
 
 
-_STRIP = Lanes(types.float64, STRIP)
+STRIP_LANES = Lanes(types.float64, STRIP)
 
 
 def vector_type(kind: Lanes) -> Any:
@@ -56,11 +52,12 @@ def _lanes_among(*kinds: Any) -> Any:
 
 
 def _shuffle(builder: Any, vector: Any, picks: list[int]) -> Any:
-    return builder.shuffle_vector(vector, vector, ir.VectorType(_INT32, len(picks))(picks))
+    return builder.shuffle_vector(vector, vector, ir.VectorType(INT32, len(picks))(picks))
 
 
-def _repeat(builder: Any, scalar: Any, width: int) -> Any:
-    single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, _INT32(0))
+def repeat(builder: Any, scalar: Any, width: int) -> Any:
+    """Return a vector with `scalar` in every lane."""
+    single = builder.insert_element(ir.VectorType(scalar.type, 1)(ir.Undefined), scalar, INT32(0))
     return _shuffle(builder, single, [0] * width)
 
 
@@ -68,15 +65,17 @@ def as_lanes(context: Any, builder: Any, value: Any, given: Any, kind: Lanes) ->
     """Return `value` as a vector of `kind`, repeating it if it is a number."""
     if isinstance(given, Lanes):
         return value
-    return _repeat(builder, context.cast(builder, value, given, kind.dtype), kind.width)
+    return repeat(builder, context.cast(builder, value, given, kind.dtype), kind.width)
 
 
-def _call(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
+def call_llvm(builder: Any, name: str, result: Any, args: list[Any]) -> Any:
+    """Call the LLVM intrinsic `name`."""
     kind = ir.FunctionType(result, [arg.type for arg in args])
     return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), args)
 
 
-def _suffix(kind: Lanes) -> str:
+def suffix(kind: Lanes) -> str:
+    """Return how the names of LLVM's intrinsics spell `kind`."""
     return f"v{kind.width}f{kind.dtype.bitwidth}"
 
 
@@ -130,89 +129,6 @@ _define(lesser, _extreme("<"))
 _define(greater, _extreme(">"))
 
 
-def _is_matrix(array: Any) -> bool:
-    return isinstance(array, types.Array) and array.ndim == 2 and array.layout == "C"
-
-
-def _locate(context: Any, builder: Any, signature: Any, args: Any, span: int) -> tuple[Any, Any]:
-    """Return the address of ``array[i, j]`` and the number of columns from there on."""
-    array = context.make_array(signature.args[0])(context, builder, args[0])
-    (n_rows, n_columns), i, j = cgutils.unpack_tuple(builder, array.shape), args[1], args[2]
-    if context.enable_boundscheck:
-        cgutils.do_boundscheck(context, builder, i, n_rows)
-        cgutils.do_boundscheck(context, builder, j, n_columns)
-        cgutils.do_boundscheck(context, builder, builder.add(j, j.type(span - 1)), n_columns)
-    offset = builder.add(builder.mul(i, n_columns), j)
-    return builder.gep(array.data, [offset]), builder.sub(n_columns, j)
-
-
-def _loader(array: Any, kind: Lanes) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, _ = _locate(context, builder, signature, args, kind.width)
-        return builder.load(builder.bitcast(address, vector_type(kind).as_pointer()), align=4)
-
-    return kind(array, types.intp, types.intp), emit
-
-
-@intrinsic
-def load(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """``array[i, j:j + 32]``."""
-    return _loader(array, Lanes(array.dtype, TILE)) if _is_matrix(array) else None
-
-
-@intrinsic
-def load_strip(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """``array[i, j:j + 8]`` of a float64 array whose rows are padded to whole strips."""
-    return _loader(array, _STRIP) if _is_matrix(array) and array.dtype == types.float64 else None
-
-
-@intrinsic
-def load_ragged(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """``array[i, j:j + 8]`` as float64, with zeros past the row's end, which is never read."""
-    stored = Lanes(array.dtype, STRIP)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, left = _locate(context, builder, signature, args, 1)
-        positions = ir.VectorType(_INT32, STRIP)(list(range(STRIP)))
-        limit = _repeat(builder, builder.trunc(left, _INT32), STRIP)
-        vector = vector_type(stored)
-        pointer = builder.bitcast(address, vector.as_pointer())
-        inside = builder.icmp_signed("<", positions, limit)
-        name = f"llvm.masked.load.{_suffix(stored)}.p0"
-        value = _call(builder, name, vector, [pointer, _INT32(4), inside, vector(None)])
-        return value if stored == _STRIP else builder.fpext(value, vector_type(_STRIP))
-
-    return (_STRIP(array, types.intp, types.intp), emit) if _is_matrix(array) else None
-
-
-@intrinsic
-def prefetch(_: Any, array: Any, i: Any, j: Any) -> Any:
-    """Begin to fetch ``array[i, j]``, which may lie past the row or the array: it is not read."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        matrix = context.make_array(array)(context, builder, args[0])
-        offset = builder.add(builder.mul(args[1], builder.extract_value(matrix.shape, 1)), args[2])
-        address = builder.bitcast(builder.gep(matrix.data, [offset]), cgutils.voidptr_t)
-        _call(builder, "llvm.prefetch.p0", ir.VoidType(), [address, *map(_INT32, (0, 3, 1))])
-        return context.get_dummy_value()
-
-    return (types.none(array, types.intp, types.intp), emit) if _is_matrix(array) else None
-
-
-@intrinsic
-def store(_: Any, array: Any, i: Any, j: Any, value: Any) -> Any:
-    """Write `value` from ``array[i, j]`` on, rounded to the array's type."""
-    stored = Lanes(array.dtype, value.width)
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, _ = _locate(context, builder, signature, args, stored.width)
-        vector = args[3] if stored == value else builder.fptrunc(args[3], vector_type(stored))
-        builder.store(vector, builder.bitcast(address, vector.type.as_pointer()), align=4)
-        return context.get_dummy_value()
-
-    return (types.none(array, types.intp, types.intp, value), emit) if _is_matrix(array) else None
-
-
 @intrinsic
 def transposed(_: Any, strips: Any) -> Any:
     """Swap the rows and columns of a tuple of 8 strips, by three perfect shuffles."""
@@ -220,7 +136,7 @@ def transposed(_: Any, strips: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         half, vectors = STRIP // 2, cgutils.unpack_tuple(builder, args[0])
         woven = [lane for i in range(STRIP) for lane in (i, STRIP + i)]
-        picks = [ir.VectorType(_INT32, STRIP)(part) for part in (woven[:STRIP], woven[STRIP:])]
+        picks = [ir.VectorType(INT32, STRIP)(part) for part in (woven[:STRIP], woven[STRIP:])]
         for _ in range(3):
             pairs = zip(vectors[:half], vectors[half:], strict=True)
             vectors = [builder.shuffle_vector(a, b, pick) for a, b in pairs for pick in picks]
@@ -245,7 +161,7 @@ def full(_: Any, like: Any, value: Any) -> Any:
 @intrinsic
 def full_strip(_: Any, value: Any) -> Any:
     """A strip of `value`."""
-    return _filler(_STRIP, value)
+    return _filler(STRIP_LANES, value)
 
 
 @intrinsic
@@ -265,7 +181,7 @@ def root(_: Any, value: Any) -> Any:
     """The square root of each lane."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return _call(builder, f"llvm.sqrt.{_suffix(value)}", args[0].type, list(args))
+        return call_llvm(builder, f"llvm.sqrt.{suffix(value)}", args[0].type, list(args))
 
     return value(value), emit
 
@@ -300,7 +216,7 @@ def _reduction(value: Lanes, combine: Callable[..., Any]) -> Any:
             vector = combine(
                 builder, _shuffle(builder, vector, low), _shuffle(builder, vector, high)
             )
-        return builder.extract_element(vector, _INT32(0))
+        return builder.extract_element(vector, INT32(0))
 
     return value.dtype(value), emit
 
@@ -321,27 +237,3 @@ def least(_: Any, value: Any) -> Any:
 def most(_: Any, value: Any) -> Any:
     """The largest lane."""
     return _reduction(value, _extreme(">"))
-
-
-@intrinsic
-def copy_into(_: Any, target: Any, source: Any) -> Any:
-    """Overwrite a contiguous array with another of the same type and size."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        to, origin = (context.make_array(target)(context, builder, arg) for arg in args)
-        cgutils.raw_memcpy(builder, to.data, origin.data, to.nitems, to.itemsize)
-        return context.get_dummy_value()
-
-    return (types.none(target, source), emit) if target == source else None
-
-
-@intrinsic
-def is_raised(_: Any, flags: Any, which: Any) -> Any:
-    """Read the byte ``flags[which]``, which another thread may set at any time."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address = builder.gep(context.make_array(flags)(context, builder, args[0]).data, [args[1]])
-        byte = builder.load_atomic(address, "monotonic", 1)
-        return builder.icmp_unsigned("!=", byte, byte.type(0))
-
-    return types.boolean(flags, types.intp), emit

@@ -2,12 +2,13 @@
 
 import numpy as np
 
+from swarmclust.kernels.access import HURRY, is_raised, load_strip, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch, list_live
 from swarmclust.kernels.distances import fill_distances, nearest_two
 from swarmclust.kernels.fuzzy import GROUP, Fuzzy, add_group
 from swarmclust.kernels.jit import inlined, routine
-from swarmclust.kernels.lanes import HURRY, STRIP, TILE, is_raised, load_strip, store
+from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.sums import COST, SIZE, SSE, clear, step_centers, tally
 from swarmclust.kernels.tiles import Points
 

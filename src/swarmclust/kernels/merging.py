@@ -4,26 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust.kernels.access import ABORT, is_raised, load, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch, list_live
 from swarmclust.kernels.distances import distances_to, fill_distances, squared_gap
 from swarmclust.kernels.fuzzy import Fuzzy
 from swarmclust.kernels.hartigan import hand_over
 from swarmclust.kernels.jit import inlined, routine
-from swarmclust.kernels.lanes import (
-    ABORT,
-    TILE,
-    bits,
-    first_lane,
-    full,
-    is_raised,
-    least,
-    lesser,
-    load,
-    root,
-    store,
-    where,
-)
+from swarmclust.kernels.lanes import TILE, bits, first_lane, full, least, lesser, root, where
 from swarmclust.kernels.seeding import uniform
 from swarmclust.kernels.sums import COST, DISTANCE, SSE
 

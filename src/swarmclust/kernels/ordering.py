@@ -4,21 +4,17 @@ import functools
 
 import numpy as np
 
+from swarmclust.kernels.access import AHEAD, load_ragged, load_strip, prefetch, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import kernel
 from swarmclust.kernels.lanes import (
-    AHEAD,
     STRIP,
     bits,
     first_lane,
     full_strip,
     greater,
     lesser,
-    load_ragged,
-    load_strip,
     most,
-    prefetch,
-    store,
     total,
 )
 

@@ -2,11 +2,12 @@
 
 import numpy as np
 
+from swarmclust.kernels.access import HURRY, is_raised, load, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.clusters import Clusters, Scratch, place
 from swarmclust.kernels.distances import fill_distances, nearest_two
 from swarmclust.kernels.jit import inlined, kernel, routine
-from swarmclust.kernels.lanes import HURRY, TILE, full, is_raised, lesser, load, root, store, total
+from swarmclust.kernels.lanes import TILE, full, lesser, root, total
 from swarmclust.kernels.sums import DISTANCE
 from swarmclust.kernels.tiles import Points
 

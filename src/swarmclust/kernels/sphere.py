@@ -2,9 +2,10 @@
 
 import math
 
+from swarmclust.kernels.access import load_ragged
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import kernel
-from swarmclust.kernels.lanes import STRIP, full_strip, greater, load_ragged, most, total
+from swarmclust.kernels.lanes import STRIP, full_strip, greater, most, total
 
 
 @kernel

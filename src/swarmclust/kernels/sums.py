@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmclust.kernels.access import load_ragged, load_strip, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.distances import squared_gap
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, full_strip, load_ragged, load_strip, store, total
+from swarmclust.kernels.lanes import STRIP, full_strip, total
 
 SSE, DISTANCE, FUZZY = range(3)
 

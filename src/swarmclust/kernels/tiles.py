@@ -5,21 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
+from swarmclust.kernels.access import load, load_ragged, load_strip, prefetch, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.distances import distances_to
 from swarmclust.kernels.jit import kernel
-from swarmclust.kernels.lanes import (
-    STRIP,
-    TILE,
-    bits,
-    first_lane,
-    load,
-    load_ragged,
-    load_strip,
-    prefetch,
-    store,
-    total,
-)
+from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, total
 
 _ROWS_AHEAD = 16
 _LIGHTEST = 1e-30  # float32 must not round a weight to zero, which marks padding

@@ -1,6 +1,5 @@
 """One fit, from rows to exact centres."""
 
-import math
 import time
 from dataclasses import replace
 
@@ -67,8 +66,7 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
     passes, tolerance = allowance.polish(spent)
     start = settings.init if isinstance(settings.init, np.ndarray) else None
     rival = None if start is None else measure(backend, objective, start, k)
-    deadline = settings.deadline if run else math.inf  # with no search, a step is the whole fit
-    best, steps = polish(backend, objective, centers, k, passes, tolerance, deadline)
+    best, steps = polish(backend, objective, centers, k, passes, tolerance, settings.deadline)
     spent += steps
     if rival is not None and rival.cost < best.cost:
         best = rival

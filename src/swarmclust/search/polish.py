@@ -14,6 +14,7 @@ from swarmclust.kernels.sums import SIZE, SQUARES, Sums
 from swarmclust.objectives import SSE, Objective
 
 _STRIDE = 1.7
+_RAW = 0.15  # centres that a step improves by this share were never refined
 
 
 class Exact(NamedTuple):
@@ -71,18 +72,19 @@ def polish(
     tolerance: float,
     deadline: float = math.inf,
 ) -> tuple[Exact, int]:
-    """Measure `centers`, then take up to `passes` steps on all rows. Return how many it took."""
+    """Measure `centers`, then take up to `passes` steps on all rows. Return how many it took.
+
+    The first step is taken even after the `deadline` if no search has refined the centres.
+    """
     began = time.perf_counter()
     current = measure(backend, objective, centers, k)
     for done in range(passes):
         seconds = (time.perf_counter() - began) / (done + 1)
         centers, fall = objective.step(current.sums, current.centers)
         settled = fall <= tolerance * current.cost
-        if (
-            fall == 0
-            or (settled and (done or objective.fuzziness))
-            or time.perf_counter() + seconds > deadline
-        ):
+        is_raw = done == 0 and (k == 1 or fall > _RAW * current.cost)
+        is_late = time.perf_counter() + seconds > deadline and not is_raw
+        if fall == 0 or is_late or (settled and (done or objective.fuzziness)):
             return current, done
         if fall > 100 * tolerance * current.cost and 2 <= done < passes - 1:
             centers = objective.step(current.sums, current.centers, _STRIDE)[0]

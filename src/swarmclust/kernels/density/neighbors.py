@@ -7,23 +7,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from swarmclust.kernels.access import ABORT, is_raised, load, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.tree import START, STOP
 from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import (
-    ABORT,
-    TILE,
-    bits,
-    full,
-    greater,
-    is_raised,
-    lesser,
-    load,
-    store,
-    where,
-)
+from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, where
 
 # A key is a squared distance whose low bits are replaced by a row number. One comparison then
 # sorts both, and distances equal to 7 digits tie, however the data's shift and scale round them.

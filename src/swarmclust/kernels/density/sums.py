@@ -4,19 +4,13 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust.kernels.access import load, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.tree import START, STOP
 from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
 from swarmclust.kernels.distances import fill_distances
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import (
-    TILE,
-    full,
-    lesser,
-    load,
-    store,
-    where,
-)
+from swarmclust.kernels.lanes import TILE, full, lesser, where
 
 EXP_RANGE = 700.0
 

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust.kernels.access import ABORT, is_raised, load
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import ABORT, full, greater, is_raised, load
+from swarmclust.kernels.lanes import full, greater
 from swarmclust.kernels.ordering import split
 
 # The columns of `nodes`. The right child is LEFT + 1, and a leaf has LEFT == 0.

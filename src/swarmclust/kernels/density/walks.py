@@ -4,19 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmclust.kernels.access import ABORT, is_raised, load, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.tree import LEFT, distances_to_box
 from swarmclust.kernels.distances import transpose_rows
 from swarmclust.kernels.jit import inlined
-from swarmclust.kernels.lanes import (
-    ABORT,
-    bits,
-    full,
-    is_raised,
-    load,
-    store,
-    total,
-)
+from swarmclust.kernels.lanes import bits, full, total
 
 
 class Walk(NamedTuple):
