@@ -46,7 +46,7 @@ def _mixture(n: int, d: int, k: int) -> np.ndarray:
 
 
 def _capped(call: Callable[[], object]) -> tuple[float, int]:
-    """Return a call's seconds and peak bytes, letting the process grow by `_SPARE_BYTES` at most."""
+    """Return a call's seconds and peak bytes. The process may grow by `_SPARE_BYTES` at most."""
     size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
     resource.setrlimit(resource.RLIMIT_AS, (int(size + _SPARE_BYTES),) * 2)
     tracemalloc.start()

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from swarmclust.estimators.named import method, methods
     from swarmclust.io.models import load, save
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 __all__ = [
     "DensityPeaks",
     "SwarmFuzzyCMeans",

@@ -24,6 +24,12 @@ from swarmclust.kernels.density.cuts import find_cuts
 WORKERS = Workers(1)
 
 
+@pytest.fixture(autouse=True, scope="module")
+def _closed_workers():
+    with WORKERS:
+        yield
+
+
 @st.composite
 def matrices(draw):
     rng = np.random.default_rng(draw(st.integers(0, 99)))

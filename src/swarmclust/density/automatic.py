@@ -10,11 +10,11 @@ from swarmclust.backends.workers import Workers
 from swarmclust.density import counts, filaments, gaps, handful, projections
 from swarmclust.density.borders import cut_cost
 from swarmclust.density.decision import Clusters, nearest_denser
-from swarmclust.density.labels import members
 from swarmclust.density.points import Points
 from swarmclust.density.scales import EDGES, Level, Scale, find_scales, ground_level
 from swarmclust.density.voting import crowd, elect, straightened
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import members
 
 _HALO = 15.0  # in two dimensions, a halo is this many times sparser than its cluster's core
 

@@ -7,11 +7,11 @@ whose means are nearest to it. A neighbour is missed if it lies in none of them.
 import numpy as np
 
 from swarmclust.backends.workers import Workers
-from swarmclust.density.labels import means_of, sorted_runs
 from swarmclust.density.tree import Neighbors, Tree
 from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.density.neighbors import scan_cells, unpack
 from swarmclust.kernels.lanes import TILE
+from swarmclust.labels import means_of, sorted_runs
 
 _MOST_ALWAYS_EXACT = 12_000  # points
 _MOST_VISITED = 8_000  # points that a query may meet in the tree; cells cost as much as 4,000
@@ -58,7 +58,8 @@ def _through_cells(tree: Tree, queries: Array, k: int, workers: Workers) -> Neig
             )
         short = np.flatnonzero(np.isinf(keys[:, -1]))  # their cells hold fewer than k points
         unpack(keys, found.indices[part])
-        found.indices[part][short], keys[short] = tree.nearest(queries[part][short], k, Workers(1))
+        with Workers(1) as alone:
+            found.indices[part][short], keys[short] = tree.nearest(queries[part][short], k, alone)
 
     size = min(_BLOCK, -(-len(queries) // workers.n_threads))
     parts = [slice(start, start + size) for start in range(0, len(queries), size)]

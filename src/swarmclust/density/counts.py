@@ -8,10 +8,10 @@ from scipy.spatial.distance import cdist
 
 from swarmclust.density.borders import contacts, pair_numbers
 from swarmclust.density.decision import follow
-from swarmclust.density.labels import means_of, members, renumbered
 from swarmclust.density.projections import best_split
 from swarmclust.density.scales import EDGES, Level
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import means_of, members, renumbered
 
 
 def _separations(level: Level, labels: Array) -> Array:

@@ -10,9 +10,9 @@ from collections import Counter
 import numpy as np
 
 from swarmclust.density.borders import contacts
-from swarmclust.density.labels import members, renumbered
 from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import members, renumbered
 
 _WINDOWS = 2 ** np.arange(3, 30)
 _FIRST_LOOK = 512

@@ -3,10 +3,10 @@
 import numpy as np
 
 from swarmclust.density.decision import flooded, follow
-from swarmclust.density.labels import renumbered
 from swarmclust.density.scales import Level
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.peaks import link_mutual, link_small
+from swarmclust.labels import renumbered
 
 _MUTUAL = 8  # in a cloud of random points, mutual neighbours this near leave no large part apart
 _FEWEST = 15

@@ -13,10 +13,10 @@ from scipy.sparse.csgraph import connected_components
 from scipy.special import softmax
 from sklearn.utils.extmath import randomized_svd
 
-from swarmclust.density.labels import members, renumbered
 from swarmclust.density.scales import EDGES, Level, dimension, median
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.cuts import find_cuts
+from swarmclust.labels import members, renumbered
 
 _SOLID = 2.5  # below this dimension a cluster is a curve or a surface, and neighbours suffice
 _AXES = (2, 4, 8, 16)

@@ -8,10 +8,10 @@ from swarmclust.backends.workers import Workers
 from swarmclust.density.borders import cut_cost
 from swarmclust.density.cells import neighbors
 from swarmclust.density.gaps import cut_longest
-from swarmclust.density.labels import means_of
 from swarmclust.density.scales import EDGES, Level, Scale
 from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import means_of
 
 _EVEN_ODDS = 2.0  # the depth, in standard errors, at which a peak is as likely real as not
 _SHALLOW = 2.5  # one random cloud seldom has a second peak that is deeper on average

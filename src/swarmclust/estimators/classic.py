@@ -10,7 +10,6 @@ from sklearn.cluster import DBSCAN
 
 from swarmclust.backends.workers import Workers
 from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, classic_density
-from swarmclust.density.labels import members
 from swarmclust.density.pairs import distance_quantiles
 from swarmclust.density.points import Points, collect
 from swarmclust.density.tree import Tree
@@ -18,6 +17,7 @@ from swarmclust.density.tuning import cutoff_scorer
 from swarmclust.estimators import checks
 from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import members
 from swarmclust.optimizers import minimize
 
 _REMEDY = "Use DensityPeaks (the method density-peaks), which takes millions of rows."

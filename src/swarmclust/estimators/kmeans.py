@@ -17,8 +17,8 @@ class SwarmKMeans(CenterSearch):
             function needs rows in memory, no weights, and an optimiser other than the memetic.
         metric: ``"euclidean"``, or ``"cosine"`` for spherical k-means: rows count by direction
             alone, centres have length 1, and costs are those of the rows scaled to length 1.
-        effort: ``"fast"``, ``"balanced"`` or ``"thorough"``. It stops on work done and on
-            stalling, never on the clock.
+        effort: ``"fast"``, ``"balanced"`` or ``"thorough"``. It stops on work done, on stalling
+            or when its searches agree, never on the clock.
         max_time: Seconds for the whole fit. Any budget replaces the effort's stopping rule.
         max_evaluations: Passes over the data, each for one candidate, local search included.
         max_iter: The optimiser's iterations, T in the papers.

@@ -8,12 +8,13 @@ import numpy as np
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend, thinned
 from swarmclust.kernels.arrays import Array
+from swarmclust.labels import means_of
 from swarmclust.objectives import SSE
 from swarmclust.optimizers.driver import Record, Run
 from swarmclust.search.allowance import Allowance
 from swarmclust.search.evolving import evolve
 from swarmclust.search.polish import in_order, measure, polish
-from swarmclust.search.projection import AXES, full_width_means, project
+from swarmclust.search.projection import AXES, project
 from swarmclust.search.settings import Settings, Solution, close_history
 from swarmclust.search.survey import survey
 
@@ -52,7 +53,7 @@ def _search_projection(
     centers, run = _search(narrow, k, settings, Allowance(settings, narrow, k))
     if run:
         run.history.clear()
-    return full_width_means(rows, weights, narrow.labels(centers)), run
+    return means_of(rows, narrow.labels(centers), weights).astype(np.float64), run
 
 
 def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:

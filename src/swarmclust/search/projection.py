@@ -1,7 +1,6 @@
 """Wide rows seen along their leading principal axes, when there is no time for all columns."""
 
 import numpy as np
-from scipy import sparse
 
 from swarmclust.kernels.arrays import Array
 
@@ -19,11 +18,3 @@ def project(rows: Array, rng: np.random.Generator) -> Array:
     for _ in range(2):
         axes = np.linalg.qr(some.T @ (some @ axes))[0]
     return (rows - mean.astype(rows.dtype)) @ axes.astype(rows.dtype)
-
-
-def full_width_means(rows: Array, weights: Array, labels: Array) -> Array:
-    """Return the weighted mean of each cluster's rows."""
-    sizes = np.bincount(labels, weights)
-    shares = (weights / np.where(sizes, sizes, 1)[labels]).astype(rows.dtype)
-    members = sparse.csr_array((shares, (labels, np.arange(len(rows)))))
-    return (members @ rows)[sizes > 0].astype(np.float64)

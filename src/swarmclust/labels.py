@@ -27,7 +27,8 @@ def members(labels: Array) -> list[Array]:
 
 
 def means_of(rows: Array, labels: Array, weights: Array | None = None) -> Array:
-    """Return the mean of each label's rows, leaving out labels that have none."""
-    labels, weights = renumbered(labels), np.ones(len(rows)) if weights is None else weights
-    shares = weights / np.bincount(labels, weights)[labels]
-    return sparse.csc_array((shares, labels, np.arange(len(rows) + 1))) @ rows
+    """Return the weighted mean of each label's rows, leaving out labels that have no weight."""
+    weights = np.ones(len(rows)) if weights is None else weights
+    sizes = np.bincount(labels, weights)
+    shares = (weights / np.where(sizes, sizes, 1)[labels]).astype(rows.dtype)
+    return (sparse.csc_array((shares, labels, np.arange(len(rows) + 1))) @ rows)[sizes > 0]
