@@ -27,11 +27,14 @@ def timed(function: Callable[..., Any], *args: Any, **kwargs: Any) -> tuple[floa
 
 
 def race(*calls: Callable[[], Any], seconds: float = 0.4) -> list[tuple[float, Any]]:
-    """Run `calls` in turn for `seconds`, or once. Return each one's least time and its result."""
-    began = time.perf_counter()
+    """Run `calls` in turn for `seconds`. Return each one's least time and its result.
+
+    They get three turns at least, unless a turn takes over a second.
+    """
+    began, turns = time.perf_counter(), 1
     times, results = zip(*map(timed, calls), strict=True)
-    while time.perf_counter() - began + sum(times) < seconds:
-        times = np.minimum(times, [timed(call)[0] for call in calls])
+    while time.perf_counter() - began + sum(times) < seconds or (turns < 3 and sum(times) < 1):
+        times, turns = np.minimum(times, [timed(call)[0] for call in calls]), turns + 1
     return list(zip(times, results, strict=True))
 
 
@@ -39,7 +42,7 @@ def within(patience: float | None, call: Callable[[], Any]) -> tuple[float, Any]
     """Time `call` in a forked process. Return None if it needs more than `patience` seconds."""
     context = multiprocessing.get_context("fork")
     results, sender = context.Pipe(duplex=False)
-    child = context.Process(target=lambda: sender.send(race(call)[0]))
+    child = context.Process(target=lambda: sender.send(timed(call)))
     child.start()
     sender.close()  # so that a failed child ends the wait with an error
     try:

@@ -69,6 +69,8 @@ def _compare(X: np.ndarray, k: int, ours: Callable, peer: _Fit, cost: Callable |
     patience = max(_PATIENCE * runs[1][0], 1.5)
     if not (rival := within(patience, partial(peer, X, k))):
         return " / ".join(f"over {patience / seconds:.0f}x" for seconds, _ in runs)
+    if rival[0] < patience / 3:  # a fresh process is slow at first
+        rival = race(partial(peer, X, k))[0]
     text = " / ".join(f"{rival[0] / seconds:.1f}x" for seconds, _ in runs)
     theirs = cost and cost(X, rival[1])
     return f"{text}, {cost(X, runs[1][1]) / theirs - 1:+.2%}" if theirs else text

@@ -140,9 +140,10 @@ def _assign(
                 costs[i] = tally(objective, X, i, weights[i], targets.means, labels[i], sums)
 
 
-def _lane_space(targets: Targets) -> tuple[Array, Array]:
-    (lines, d), dtype = targets.centers.shape, targets.centers.dtype
-    space = aligned((d + lines + 1, TILE), dtype)
+def lane_space(X: Array, targets: Targets) -> tuple[Array, Array]:
+    """Return room for a tile of `X`, unless its rows are measured one by one, and for distances."""
+    d = X.shape[1] if len(X) > _HANDFUL else 0
+    space = aligned((d + len(targets.means) + 2, TILE), targets.centers.dtype)
     return space[:d], space[d:]
 
 
@@ -153,7 +154,7 @@ def assign(objective: int, X: Array, weights: Array, targets: Targets) -> tuple[
     """
     sums = empty_sums(len(targets.means) if len(weights) else 0, X.shape[1])
     labels, costs = np.empty(len(X), np.int32), np.empty(len(weights))
-    _assign(objective, X, weights, targets, *_lane_space(targets), sums, labels, costs)
+    _assign(objective, X, weights, targets, *lane_space(X, targets), sums, labels, costs)
     return sums, labels, costs
 
 
@@ -177,4 +178,4 @@ def _measure(X: Array, targets: Targets, tile: Array, distances: Array, out: Arr
 
 def measure_distances(X: Array, targets: Targets, out: Array) -> None:
     """Fill `out` (rows by centres) with Euclidean distances to float64 `targets`."""
-    _measure(X, targets, *_lane_space(targets), out)
+    _measure(X, targets, *lane_space(X, targets), out)

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 from swarmclust.kernels.access import load, store
 from swarmclust.kernels.arrays import Array, aligned
 from swarmclust.kernels.distances import fill_distances, nearest_two, transpose_rows
-from swarmclust.kernels.exact import Targets, measure_tile, write_rows
+from swarmclust.kernels.exact import Targets, lane_space, measure_tile, write_rows
 from swarmclust.kernels.jit import inlined, kernel, routine
 from swarmclust.kernels.lanes import TILE, full, total, where
 from swarmclust.kernels.powers import power
@@ -176,6 +176,4 @@ def _share(
 
 def measure_memberships(m: float, X: Array, targets: Targets, out: Array) -> None:
     """Fill `out` (rows by centres) with the memberships towards float64 `targets`."""
-    k = len(targets.means)
-    tile, shares = aligned((X.shape[1], TILE), np.float64), aligned((k, TILE), np.float64)
-    _share(empty_fuzzy(m, k, np.float64), X, targets, tile, shares, out)
+    _share(empty_fuzzy(m, len(targets.means), np.float64), X, targets, *lane_space(X, targets), out)
