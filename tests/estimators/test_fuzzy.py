@@ -145,3 +145,9 @@ def test_default_effort_reaches_the_papers_optima(shared_data):
         X = features(shared_data / "papers" / row.file)
         cost = fit(minmax_scale(X) if row.scaling == "minmax" else X, row.k, fuzziness=2).cost_
         assert cost == pytest.approx(row.best_found, rel=1e-5), row
+
+
+def test_the_optimum_that_ignores_outliers_is_found_on_every_seed(shared_data):
+    X = features(shared_data / "mssc" / "image_segmentation.csv")
+    costs = [SwarmFuzzyCMeans(7, fuzziness=2, random_state=s).fit(X).cost_ for s in range(12)]
+    assert costs == pytest.approx([5_666_825] * 12, rel=1e-6)

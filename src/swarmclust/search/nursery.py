@@ -22,7 +22,7 @@ _SPARE_CENTERS = 0.8  # a newcomer starts with this share of k more, and a move 
 _NEWCOMER_PASSES = 10  # merging slowly improves a newcomer, but makes a cross a copy of a parent
 _NOISE = 6.0  # over k: with few clusters, few merges come close to the cheapest
 _START_NOISE = 1.5  # for every other newcomer, or all would agree on the optimum that Ward favours
-_FEW = 12  # clusters; with more, newcomers differ anyway
+_FEW = 12  # clusters, up to which newcomers are kept varied on purpose
 _HEAVY = 5e9  # multiply-adds a pass, past which slow merging costs more than it gains
 _FEWEST_PASSES = 40  # a small budget goes to fewer children rather than to unfinished ones
 
@@ -140,11 +140,14 @@ class Nursery:
         self, birth: int, parents: tuple[Array, ...], seed: int, passes: int, out: Array
     ) -> tuple[float, int]:
         code, points, stop = self.objective.code, self.landscape.points, self.workers.stop
+        is_drawn = bool(self.objective.fuzziness and birth % 2)
+        if is_drawn and len(parents) == 2 and self.k <= _FEW:
+            parents = ()  # among few fuzzy clusters, a new start finds more than a second cross
         with self._workspace(seed, len(parents)) as space:
             space.scratch.passes[0], plan = passes, self.plan
             if parents:
                 start_from(space.child, np.concatenate(parents).reshape(-1, self.d))
-            elif self.objective.fuzziness and birth % 2:
+            elif is_drawn:
                 # Draws by cost always find outliers, which the best fuzzy centres often ignore.
                 marks = points.weights.cumsum(dtype=np.float64)
                 draws = np.random.default_rng(seed).random(self.k) * marks[-1]
