@@ -6,6 +6,7 @@ from swarmclust.optimizers.base import Array, Brood, Optimizer, Search, Swarm
 from swarmclust.optimizers.driver import UNLIMITED, Run
 
 _SAME = 1e-7  # costs this close are taken for one optimum
+_REMEMBERED = 4096  # children whose costs count towards a quorum
 
 
 class Memetic(Optimizer):
@@ -42,7 +43,8 @@ class Memetic(Optimizer):
         while not self._agree(costs):
             before = members.cost
             children = yield Brood([self._parents(members, run) for _ in range(self.brood_size)])
-            members, costs = self._survivors(members, children), np.append(costs, children.cost)
+            members = self._survivors(members, children)
+            costs = np.append(costs[-_REMEMBERED:], children.cost)
             stalled = stalled + 1 if np.array_equal(members.cost, before) else 0
             if stalled < self.patience:
                 continue

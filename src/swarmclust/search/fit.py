@@ -18,7 +18,8 @@ from swarmclust.search.projection import AXES, project
 from swarmclust.search.settings import Settings, Solution, close_history
 from swarmclust.search.survey import survey
 
-_ENOUGH_ROWS = 40  # a cluster; with fewer, a sample's centres fit its noise
+_ENOUGH_ROWS = 64  # a cluster; with fewer, a sample's centres fit its noise
+_MOST_PROJECTED = 80  # rows a cluster
 
 
 def _search(
@@ -46,7 +47,7 @@ def _search_projection(
 ) -> tuple[Array, Run | None]:
     """Cluster a larger sample in few columns, and return those clusters' means in all."""
     size = max(int(allowance.affordable * backend.n_features / (3 * AXES)), 8 * k)
-    rows, weights = thinned(backend, min(size, 2 * _ENOUGH_ROWS * k)).gather()
+    rows, weights = thinned(backend, min(size, _MOST_PROJECTED * k)).gather()
     narrow = MemoryBackend(project(rows, settings.rng), weights, backend.workers)
     max_time = allowance.settling_deadline - settings.began
     settings = replace(settings, objective=SSE, init="auto", max_time=max_time)
