@@ -14,6 +14,7 @@ from swarmclust.kernels.lanes import (
     TILE,
     Lanes,
     call_llvm,
+    part_of,
     repeat,
     suffix,
     vector_type,
@@ -53,6 +54,12 @@ def _loader(array: Any, kind: Lanes) -> Any:
 def load(_: Any, array: Any, i: Any, j: Any) -> Any:
     """``array[i, j:j + 32]``."""
     return _loader(array, Lanes(array.dtype, TILE)) if _is_matrix(array) else None
+
+
+@intrinsic
+def load_part(_: Any, array: Any, i: Any, j: Any) -> Any:
+    """``array[i, j:j + part_width(array)]``."""
+    return _loader(array, part_of(array)) if _is_matrix(array) else None
 
 
 @intrinsic

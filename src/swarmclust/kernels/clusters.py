@@ -31,7 +31,7 @@ class Scratch(NamedTuple):
     """Buffers that hold nothing from one step to the next, and the task's counters."""
 
     listed: Array  # (K,) slots
-    distances: Array  # (K + 1, 32)
+    distances: Array  # (K + 2, 32)
     per_slot: Array  # (3, K) in the points' type
     center_tiles: Array  # (K / 32 * d, 32)
     partners: Array  # (K,)
@@ -73,7 +73,7 @@ def empty_workspace(
     counters = aligned((2, 1), np.int64)
     scratch = Scratch(
         listed,
-        aligned((slots + 1, TILE), dtype),
+        aligned((slots + 2, TILE), dtype),
         aligned((3, slots), dtype),
         aligned((slots // TILE * d, TILE), dtype),
         partners,

@@ -4,16 +4,26 @@ from typing import Any
 
 import numpy as np
 
-from swarmclust.kernels.access import AHEAD, load, load_ragged, load_strip, prefetch, store
+from swarmclust.kernels.access import (
+    AHEAD,
+    load,
+    load_part,
+    load_ragged,
+    load_strip,
+    prefetch,
+    store,
+)
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
     STRIP,
     TILE,
     full,
+    full_part,
     full_strip,
     greater,
     lesser,
+    part_width,
     total,
     transposed,
     where,
@@ -21,12 +31,16 @@ from swarmclust.kernels.lanes import (
 
 
 @inlined
+def _add_square(squares: Any, gap: Any) -> Any:
+    return squares + gap * gap
+
+
+@inlined
 def distances_to(tiles: Array, t: int, d: int, centers: Array, c: int) -> Any:
     """Return the squared distances from the rows of tile `t` to centre `c`."""
     squares = full(tiles, 0.0)
     for j in range(d):
-        gap = load(tiles, t * d + j, 0) - centers[c, j]
-        squares = squares + gap * gap
+        squares = _add_square(squares, load(tiles, t * d + j, 0) - centers[c, j])
     return squares
 
 
@@ -39,16 +53,16 @@ def fill_distances(
     for q in range(0, whole, 4):
         c0, c1 = np.uint32(listed[q]), np.uint32(listed[q + 1])
         c2, c3 = np.uint32(listed[q + 2]), np.uint32(listed[q + 3])
-        s0 = s1 = s2 = s3 = full(tiles, 0.0)
-        for j in range(d):
-            x = load(tiles, t * d + j, 0)
-            g0, g1 = x - centers[c0, j], x - centers[c1, j]
-            g2, g3 = x - centers[c2, j], x - centers[c3, j]
-            s0, s1, s2, s3 = s0 + g0 * g0, s1 + g1 * g1, s2 + g2 * g2, s3 + g3 * g3
-        store(out, q, 0, s0)
-        store(out, q + 1, 0, s1)
-        store(out, q + 2, 0, s2)
-        store(out, q + 3, 0, s3)
+        for lane in range(0, TILE, part_width(tiles)):
+            s0 = s1 = s2 = s3 = full_part(tiles, 0.0)
+            for j in range(d):
+                x = load_part(tiles, t * d + j, lane)
+                s0, s1 = _add_square(s0, x - centers[c0, j]), _add_square(s1, x - centers[c1, j])
+                s2, s3 = _add_square(s2, x - centers[c2, j]), _add_square(s3, x - centers[c3, j])
+            store(out, q, lane, s0)
+            store(out, q + 1, lane, s1)
+            store(out, q + 2, lane, s2)
+            store(out, q + 3, lane, s3)
     for q in range(whole, count):
         store(out, q, 0, distances_to(tiles, t, d, centers, listed[q]))
 
@@ -71,8 +85,7 @@ def squared_gap(rows: Array, i: int, means: Array, c: int) -> Any:
     """Return the float64 squared distance from ``rows[i]`` to the padded ``means[c]``."""
     squares = full_strip(0.0)
     for j in range(0, rows.shape[1], STRIP):
-        gap = load_ragged(rows, i, j) - load_strip(means, c, j)
-        squares = squares + gap * gap
+        squares = _add_square(squares, load_ragged(rows, i, j) - load_strip(means, c, j))
     return total(squares)
 
 

@@ -17,6 +17,7 @@ from swarmclust.kernels.access import (
     copy_into,
     is_raised,
     load,
+    load_part,
     load_ragged,
     load_strip,
     store,
@@ -31,10 +32,12 @@ from swarmclust.kernels.lanes import (
     bits,
     first_lane,
     full,
+    full_part,
     greater,
     least,
     lesser,
     most,
+    part_width,
     where,
 )
 from swarmclust.kernels.tiles import Points
@@ -134,18 +137,39 @@ def _list_contenders(slack: Array, t: int, drifts: Array, listed: Array) -> int:
     owners = full(slack, 0.0)
     for c in range(0, slack.shape[1], TILE):
         owners = greater(where(load(slack, t, c) <= 0.0, load(drifts, 0, c), 0.0), owners)
-    retreat, count, moved = most(owners), 0, 0
-    for c in range(0, slack.shape[1], TILE):
-        drift = load(drifts, 0, c)
-        left = load(slack, t, c) - drift - retreat
-        store(slack, t, c, left)
+    retreat, count, moved = most(owners), 0, False
+    for first in range(0, slack.shape[1], TILE):
+        left = load(slack, t, first) - load(drifts, 0, first) - retreat
+        store(slack, t, first, left)
         spent = bits(left <= 0.0)
-        moved |= spent & bits(drift > 0.0)
         while spent:
-            listed[np.uint64(count)] = c + first_lane(spent)
+            listed[np.uint64(count)] = c = np.uint64(first + first_lane(spent))
+            moved |= drifts[0, c] > 0
             spent &= spent - 1
             count += 1
     return count if moved else 0
+
+
+@inlined
+def _score_moves(
+    weights: Array, clusters: Clusters, t: int, listed: Array, count: int, scores: Array
+) -> None:
+    """Turn tile `t`'s distances into Hartigan's scores, then add lines of winners and of theirs."""
+    for lane in range(0, TILE, part_width(scores)):
+        weight, labels = load_part(weights, t, lane), load_part(clusters.labels, t, lane)
+        best, choice, own = full_part(scores, np.inf), labels, full_part(scores, 0.0)
+        for q in range(count):
+            c = np.uint32(listed[q])
+            home, distance, size = labels == c, load_part(scores, q, lane), clusters.sizes[c]
+            after = where(home, 0.0 - weight, weight) + size
+            score = where(after > _REMAINDER * size, distance * (size / after), 0.0)
+            store(scores, q, lane, score)
+            own = where(home, distance, own)
+            choice = where(score < best, c, choice)
+            best = lesser(score, best)
+        store(clusters.costs, t, lane, own)
+        store(scores, count, lane, choice)
+        store(scores, count + 1, lane, best)
 
 
 @routine
@@ -166,27 +190,15 @@ def sweep(
         if is_raised(stop, HURRY):
             return
         fill_distances(points.tiles, t, d, clusters.centers, listed, count, scores)
-        weights, labels = load(points.weights, t, 0), load(clusters.labels, t, 0)
-        best, choice, own = full(scores, np.inf), labels, full(scores, 0.0)
-        for q in range(count):
-            c = np.uint32(listed[q])
-            home, distance = labels == c, load(scores, q, 0)
-            after = where(home, 0.0 - weights, weights) * (1.0 / clusters.sizes[c]) + 1.0
-            score = where(after > _REMAINDER, distance / after, 0.0)
-            store(scores, q, 0, score)
-            own = where(home, distance, own)
-            choice = where(score < best, c, choice)
-            best = lesser(score, best)
-        store(clusters.costs, t, 0, own)
+        _score_moves(points.weights, clusters, t, listed, count, scores)
+        best = load(scores, count + 1, 0)
         farthest = most(best)
         radius = math.sqrt(farthest)
         for q in range(count):
             lead = least(load(scores, q, 0) - best)
-            clusters.slack[t, np.uint32(listed[q])] = lead / (
-                math.sqrt(farthest + lead) + radius + _TOUCHED
-            )
-        store(scores, count, 0, choice)
-        movers = bits(choice != labels) & bits(weights > 0.0)
+            clusters.slack[t, np.uint32(listed[q])] = math.sqrt(farthest + lead) - radius
+        movers = bits(load(scores, count, 0) != load(clusters.labels, t, 0))
+        movers &= bits(load(points.weights, t, 0) > 0.0)
         while movers:
             lane = first_lane(movers)
             movers &= movers - 1

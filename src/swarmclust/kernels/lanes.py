@@ -1,8 +1,9 @@
 """Vectors as Numba values. LLVM lowers them to AVX-512, AVX2 or NEON.
 
-There are two shapes. A *tile* vector holds one value for each of 32 rows, in the array's own type.
-A *strip* holds 8 neighbouring columns of one row, always as float64. Both take ``+ - * /`` and
-comparisons, with a plain number on either side standing for that number in every lane.
+A *tile* vector holds one value for each of 32 rows, in the array's own type. A *part* holds as many
+of them as let a loop keep several vectors in this processor's registers. A *strip* holds 8
+neighbouring columns of one row, always as float64. All take ``+ - * /`` and comparisons, with a
+plain number on either side standing for that number in every lane.
 """
 
 import operator
@@ -11,7 +12,7 @@ from typing import Any
 
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, registry
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 TILE = 32
@@ -34,6 +35,12 @@ class Lanes(types.Type):
 
 
 STRIP_LANES = Lanes(types.float64, STRIP)
+
+
+def part_of(array: Any) -> Lanes:
+    """Return the type of a part. Parts split the rows, so their width changes no result."""
+    features = registry.cpu_target.target_context.codegen().magic_tuple()[2]
+    return Lanes(array.dtype, TILE if "+avx512f" in features else 512 // array.dtype.bitwidth)
 
 
 def vector_type(kind: Lanes) -> Any:
@@ -156,6 +163,20 @@ def _filler(kind: Lanes, *given: Any) -> Any:
 def full(_: Any, like: Any, value: Any) -> Any:
     """A tile vector of `value`, in the type of the array `like`."""
     return _filler(Lanes(like.dtype, TILE), like, value)
+
+
+@intrinsic
+def full_part(_: Any, like: Any, value: Any) -> Any:
+    """A part of `value`, in the type of the array `like`."""
+    return _filler(part_of(like), like, value)
+
+
+@intrinsic
+def part_width(_: Any, like: Any) -> Any:
+    """The number of lanes in a part of the array `like`."""
+    return types.intp(like), lambda context, *_: context.get_constant(
+        types.intp, part_of(like).width
+    )
 
 
 @intrinsic
