@@ -17,7 +17,7 @@ from swarmclust.kernels.distances import (
 )
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, root
-from swarmclust.kernels.sums import Sums, clear, empty_sums, tally
+from swarmclust.kernels.sums import DISTANCE, Sums, clear, empty_sums, tally
 
 _HANDFUL = 4  # rows that are quicker one by one than as a tile
 _EPSILON = 2.0**-23
@@ -119,7 +119,7 @@ def _assign(
     labels: Array,
     costs: Array,
 ) -> None:
-    n, k = len(X), len(targets.means)
+    n, k, means = len(X), len(targets.means), targets.means
     if len(costs):
         clear(sums)
     for start in range(0, n, TILE):
@@ -134,10 +134,13 @@ def _assign(
             lane = first_lane(unsure)
             unsure &= unsure - 1
             i, doubt = start + lane, distances[k + 1, lane]
-            labels[i] = _settle_tie(X, i, targets.means, distances, lane, doubt)
-        for i in range(np.uint64(start), np.uint64(start + size * (len(costs) > 0))):
+            labels[i] = _settle_tie(X, i, means, distances, lane, doubt)
+        first, last = np.uint64(start), np.uint64(start + size * (len(costs) > 0))
+        for i in range(first, last if objective == DISTANCE else first):
+            costs[i] = math.sqrt(squared_gap(X, i, means, max(labels[i], 0)))
+        for i in range(first, last):
             if labels[i] >= 0:
-                costs[i] = tally(objective, X, i, weights[i], targets.means, labels[i], sums)
+                costs[i] = tally(objective, X, i, weights[i], means, labels[i], sums, costs[i])
 
 
 def lane_space(X: Array, targets: Targets) -> tuple[Array, Array]:

@@ -8,8 +8,8 @@ from swarmclust.kernels.clusters import Clusters, Scratch, list_live
 from swarmclust.kernels.distances import fill_distances, nearest_two
 from swarmclust.kernels.fuzzy import GROUP, Fuzzy, add_group
 from swarmclust.kernels.jit import inlined, routine
-from swarmclust.kernels.lanes import STRIP, TILE
-from swarmclust.kernels.sums import COST, SIZE, SSE, clear, step_centers, tally
+from swarmclust.kernels.lanes import STRIP, TILE, root
+from swarmclust.kernels.sums import COST, DISTANCE, SIZE, SSE, clear, step_centers, tally
 from swarmclust.kernels.tiles import Points
 
 
@@ -31,11 +31,15 @@ def _add_tile(
             add_group(fuzzy, tiles, weights, t, centers, listed, count, distances, *outputs)
         return
     fill_distances(points.tiles, t, d, clusters.centers, listed, count, distances)
-    store(clusters.labels, t, 0, nearest_two(distances, listed, count)[0])
+    label, nearest, _ = nearest_two(distances, listed, count)
+    store(clusters.labels, t, 0, label)
+    if objective == DISTANCE:
+        store(clusters.costs, t, 0, root(nearest))
     for lane in range(min(TILE, n - t * TILE)):
         c, weight = np.int64(clusters.labels[t, lane]), np.float64(points.weights[t, lane])
+        i, cost = t * TILE + lane, np.float64(clusters.costs[t, lane])
         clusters.costs[t, lane] = tally(
-            objective, points.rows, t * TILE + lane, weight, clusters.means, c, scratch.sums
+            objective, points.rows, i, weight, clusters.means, c, scratch.sums, cost
         )
 
 

@@ -12,7 +12,6 @@ import numpy as np
 
 from swarmclust.kernels.access import load_ragged, load_strip, store
 from swarmclust.kernels.arrays import Array, aligned, padded
-from swarmclust.kernels.distances import squared_gap
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, full_strip, total
 
@@ -80,12 +79,21 @@ def _note_nearest(
 
 @inlined
 def tally(
-    objective: int, rows: Array, i: int, weight: float, means: Array, c: int, sums: Sums
+    objective: int,
+    rows: Array,
+    i: int,
+    weight: float,
+    means: Array,
+    c: int,
+    sums: Sums,
+    cost: float,
 ) -> float:
-    """Add row `i` to cluster `c`, in float64. Return the row's cost before weighting."""
-    mass, cost = weight, 0.0
+    """Add row `i` to cluster `c`, in float64. Return the row's cost before weighting.
+
+    DISTANCE must be given that `cost`: callers find a tile's first, so no row waits for a root.
+    """
+    mass = weight
     if objective == DISTANCE:
-        cost = math.sqrt(squared_gap(rows, i, means, c))
         mass = weight / cost if cost > 0 else 0.0
         if cost <= sums.totals[np.uint64(c), NEAR] and weight > 0:
             _note_nearest(rows, i, weight, cost, means, c, sums)
