@@ -17,8 +17,8 @@ from swarmclust.objectives import Objective, fuzzy
 from swarmclust.search.fuzziness import (
     LADDER,
     are_plainly_apart,
-    choose_fuzziness,
     have_merged,
+    promising_fuzziness,
     sample_size,
 )
 from swarmclust.search.settings import Settings, Solution
@@ -89,21 +89,19 @@ class SwarmFuzzyCMeans(CenterSearch):
         return fuzzy(self.fuzziness_)
 
     def _solve(self, backend: Backend, k: int, settings: Settings) -> Solution:
-        m, is_auto = settings.objective.fuzziness or LADDER[0], self.fuzziness == "auto"
+        highest = settings.objective.fuzziness or LADDER[0]
         most = _EXPONENT_RANGE / math.log2(max(k, 2))
-        if m > most:
+        if highest > most:
             raise ValueError(
-                f"fuzziness={m:g} makes every membership's power vanish. With {k} clusters use at "
-                f"most {most:.0f}; values from 1.1 to 3 are usual."
+                f"fuzziness={highest:g} makes every membership's power vanish. With {k} clusters "
+                f"use at most {most:.0f}; values from 1.1 to 3 are usual."
             )
-        sample, below = cache(lambda: thinned(backend, sample_size(k))), math.inf
-        while True:
-            if is_auto:
-                m = below = choose_fuzziness(sample(), k, settings.rng, below)
+        sample, is_auto = cache(lambda: thinned(backend, sample_size(k))), self.fuzziness == "auto"
+        for m in promising_fuzziness(sample(), k, settings.rng) if is_auto else [highest]:
             solution = super()._solve(backend, k, replace(settings, objective=fuzzy(m)))
             best = solution.best
             merged = not are_plainly_apart(best) and have_merged(sample(), best.centers)
-            if not (merged and is_auto and m > LADDER[-1] and not settings.has_budget):
+            if not merged or settings.has_budget:
                 break
         if merged:
             warnings.warn(

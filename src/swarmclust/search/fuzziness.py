@@ -4,6 +4,8 @@ Above a data-dependent m the overall mean attracts every centre (Yu, Cheng and H
 centres can merge well below it. So m is found by trial, on a sample.
 """
 
+from collections.abc import Iterator
+
 import numpy as np
 from scipy.spatial.distance import pdist
 
@@ -44,19 +46,18 @@ def have_merged(sample: Backend, centers: Array) -> bool:
     return bool((pdist(centers) <= _MERGED * pdist(means)).any())
 
 
-def choose_fuzziness(
-    sample: Backend, k: int, rng: np.random.Generator, below: float = np.inf
-) -> float:
-    """Return the highest m of the ladder, `below` a given one, that keeps `k` centres apart."""
-    ladder = [m for m in LADDER if m < below]
+def promising_fuzziness(sample: Backend, k: int, rng: np.random.Generator) -> Iterator[float]:
+    """Yield each m of the ladder that keeps `k` centres apart in a trial, and the lowest anyway."""
     ground = survey(sample, SSE, k, EFFORTS["fast"], rng)
     if len(ground.landscape) <= k or k == 1:
-        return ladder[0]
+        yield from LADDER
+        return
     nursery = Nursery(ground.landscape, SSE, k, make_plan(k, 2, 1e-3), sample.workers)
     crisp = nursery.evaluate(Brood([()]), _TRIAL_PASSES, rng)[0].best
-    for m in ladder:
+    for m in LADDER[:-1]:
         nursery = Nursery(ground.landscape, fuzzy(m), k, make_plan(k, 0, 1e-6), sample.workers)
         settled = nursery.evaluate(Brood([(crisp,)]), _TRIAL_PASSES, rng)[0].best
+        nursery.release()
         if not have_merged(sample, ground.landscape.to_data(settled.reshape(k, -1))):
-            break
-    return m
+            yield m
+    yield LADDER[-1]
