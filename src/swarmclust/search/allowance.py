@@ -14,7 +14,8 @@ from swarmclust.search.settings import Settings
 
 _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _ROUNDING = 1e-15
-_CHILD_PASSES = 14  # laying out points and raising a first child cost about this many exact passes
+_CHILD_PASSES = 13  # raising a first child costs about this many exact passes
+_LAYOUT_CENTERS = 400  # and laying out its points, a pass with this many centres
 _MOST_SETTLING = 600
 _TIMED_ROWS = 512
 _TIMED_CENTERS = 128
@@ -58,7 +59,9 @@ class Allowance:
             passes = max(1, min(int(0.35 * left / whole), settings.effort.polish_passes // 2 + 1))
             self.settling_deadline = settings.deadline - passes * whole - 0.02 * left
             self.search_deadline = self.settling_deadline - 0.06 * left
-            self.affordable = max(left - passes * whole, 0.0) / (_CHILD_PASSES * row)
+            d = backend.n_features
+            layout = pass_work(1, d, _LAYOUT_CENTERS) / pass_work(1, d, k)
+            self.affordable = max(left - passes * whole, 0.0) / ((_CHILD_PASSES + layout) * row)
 
     def search(self, effort: Effort, spent: int = 0) -> Budget:
         """Return the user's budgets, less `spent` and the finish's share, or the effort's rule."""

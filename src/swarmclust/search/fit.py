@@ -14,12 +14,9 @@ from swarmclust.optimizers.driver import Record, Run
 from swarmclust.search.allowance import Allowance
 from swarmclust.search.evolving import evolve
 from swarmclust.search.polish import in_order, measure, polish
-from swarmclust.search.projection import AXES, project
+from swarmclust.search.projection import is_worth_projecting, project, projected_shape
 from swarmclust.search.settings import Settings, Solution, close_history
 from swarmclust.search.survey import survey
-
-_ENOUGH_ROWS = 64  # a cluster; with fewer, a sample's centres fit its noise
-_MOST_PROJECTED = 80  # rows a cluster
 
 
 def _search(
@@ -46,9 +43,9 @@ def _search_projection(
     backend: Backend, k: int, settings: Settings, allowance: Allowance
 ) -> tuple[Array, Run | None]:
     """Cluster a larger sample in few columns, and return those clusters' means in all."""
-    size = max(int(allowance.affordable * backend.n_features / (3 * AXES)), 8 * k)
-    rows, weights = thinned(backend, min(size, _MOST_PROJECTED * k)).gather()
-    narrow = MemoryBackend(project(rows, settings.rng), weights, backend.workers)
+    size, axes = projected_shape(allowance.affordable, backend.n_rows, backend.n_features, k)
+    rows, weights = thinned(backend, size).gather()
+    narrow = MemoryBackend(project(rows, axes, settings.rng), weights, backend.workers)
     max_time = allowance.settling_deadline - settings.began
     settings = replace(settings, objective=SSE, init="auto", max_time=max_time)
     centers, run = _search(narrow, k, settings, Allowance(settings, narrow, k))
@@ -60,8 +57,8 @@ def _search_projection(
 def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
     """Search for `k` centres. There are fewer only if the data have fewer distinct rows."""
     objective, allowance = settings.objective, Allowance(settings, backend, k)
-    is_rushed = allowance.affordable < min(_ENOUGH_ROWS * k, backend.n_rows)
-    search = _search_projection if is_rushed and backend.n_features > 3 * AXES else _search
+    is_rushed = is_worth_projecting(allowance.affordable, backend.n_rows, backend.n_features, k)
+    search = _search_projection if is_rushed else _search
     centers, run = search(backend, k, settings, allowance)
     history, spent, n_iter = (run.history, run.evaluations, run.iteration) if run else ([], 0, 0)
 

@@ -13,7 +13,7 @@ _BLOCK_VALUES = 2**16
 
 def is_worth_spanning(n: int, d: int, k: int) -> bool:
     """Whether the n * n * d / 2 multiply-adds of a `Span` cost less than they save a search."""
-    return d >= max(2 * n, _FEWEST_COLUMNS) and n <= 32 * (k + 48)
+    return d >= max(2 * n, _FEWEST_COLUMNS) and n <= 3 * (k + 200)
 
 
 class Span:

@@ -25,6 +25,7 @@ _FLOAT32_EXPONENT = 60  # a fuzzy weight can be as small as k ** -m
 _MOST_PAIRS = 2**30  # of rows and clusters: a solution's slack takes a quarter of a byte for each
 _PILOT_CENTERS = 32
 _PILOT_ROWS = 2048
+_QUICK_VALUES = 2**18  # a sample this small is searched whatever the time left
 _CHILD_OVER_DRAW = 12  # a coreset is worth its pass if a child can afford a twelfth of the rows
 
 
@@ -122,10 +123,11 @@ def survey(
     if 0 < (limits[1] - limits[0]).max() < SMALLEST_SPAN:
         raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
     size = max(effort.sample_values // backend.n_features, effort.rows_per_cluster * max(k, 32))
-    size = int(min(size, max(_MOST_PAIRS / k, 4 * k), max(affordable, 4 * k, _PILOT_ROWS)))
+    fewest = min(_PILOT_ROWS, _QUICK_VALUES // backend.n_features)
+    size = int(min(size, max(_MOST_PAIRS / k, 4 * k), max(affordable, 4 * k, fewest)))
     if backend.n_rows <= (2 if size < affordable else 1.3) * size:
         return _survey_rows(backend, objective, k, backend.gather(), seed, in_columns=in_columns)
-    if affordable * _CHILD_OVER_DRAW < backend.n_rows:  # no time to weigh every row
+    if affordable < max(backend.n_rows / _CHILD_OVER_DRAW, 2 * _PILOT_ROWS):  # no time to weigh
         rows, weights = thinned(backend, size).gather()
         sample = rows, weights * (backend.n_rows / len(rows))
     else:
