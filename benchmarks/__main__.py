@@ -19,7 +19,7 @@ def main(data: Path, /, *names: str, write: bool = True) -> None:
     Args:
         data: The folder of benchmark data; see docs/performance.md.
         names: Modules of benchmarks/suites. All of them by default.
-        write: Replace each suite's tables in the docs.
+        write: Replace each suite's tables in the docs. Figures are redrawn either way.
     """
     for name in ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"):  # these slow the peers' BLAS
         os.environ.pop(name, None)

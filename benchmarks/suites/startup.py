@@ -43,4 +43,4 @@ def run(data: Path) -> str:
     ]
     avx2 = _python("-c", _WITHOUT_AVX512, data, NUMBA_CPU_NAME="haswell", NUMBA_CPU_FEATURES="")
     times = table(["Command", "Seconds"], [(name, f"{value:.2f}") for name, value in rows])
-    return f"{times}\n\nCompiled for AVX2 alone, with the peer still on AVX-512:\n\n{avx2.strip()}"
+    return f"{times}\n\nWith `NUMBA_CPU_NAME=haswell`, which has no AVX-512:\n\n{avx2.strip()}"

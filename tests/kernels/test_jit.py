@@ -17,11 +17,21 @@ keys = np.zeros(2)
 project(np.array([[1, 2], [3, 4]], sys.argv[1]), np.arange(2), np.ones((1, 2)), keys)
 print(keys.tolist())
 """
+IN_PARTS = """
+import sys, numpy as np
+from swarmclust.kernels import lanes
+lanes.part_of = lambda array: lanes.Lanes(array.dtype, int(sys.argv[1]))
+from swarmclust.kernels.exact import aim_at, measure_distances
+X, out = np.random.default_rng(0).normal(size=(70, 11)), np.empty((70, 9))
+measure_distances(X, aim_at(X[:9], np.float64), out)
+np.testing.assert_allclose(out, np.linalg.norm(X[:, None] - X[:9], axis=2))
+print(out.tobytes().hex())
+"""
 
 
-def start(dtype, folder):
+def start(argument, folder, script=SCRIPT):
     command, env = (
-        [sys.executable, "-c", SCRIPT, dtype],
+        [sys.executable, "-c", script, argument],
         os.environ | {"NUMBA_CACHE_DIR": str(folder)},
     )
     return subprocess.Popen(
@@ -40,6 +50,13 @@ def test_first_runs_may_compile_at_once_and_a_damaged_cache_heals(tmp_path):
     for path in tmp_path.rglob("*.nbc"):
         path.write_bytes(path.read_bytes()[:100])
     assert together() == [True, True]
+
+
+def test_processors_that_take_a_tile_in_parts_get_the_same_distances(tmp_path):
+    runs = [start(width, tmp_path / width, IN_PARTS) for width in ("8", "32")]
+    (parts, errors), (whole, _) = (run.communicate() for run in runs)
+    assert parts, errors
+    assert parts == whole
 
 
 @routine

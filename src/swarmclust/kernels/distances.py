@@ -1,4 +1,4 @@
-"""The one distance loop: 32 rows in the lanes, four centres at a time in registers."""
+"""The one distance loop: rows in the lanes, four centres at a time in registers."""
 
 from typing import Any
 

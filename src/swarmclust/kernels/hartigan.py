@@ -143,8 +143,8 @@ def _list_contenders(slack: Array, t: int, drifts: Array, listed: Array) -> int:
         store(slack, t, first, left)
         spent = bits(left <= 0.0)
         while spent:
-            listed[np.uint64(count)] = c = np.uint64(first + first_lane(spent))
-            moved |= drifts[0, c] > 0
+            listed[np.uint64(count)] = slot = np.uint64(first + first_lane(spent))
+            moved |= drifts[0, slot] > 0
             spent &= spent - 1
             count += 1
     return count if moved else 0

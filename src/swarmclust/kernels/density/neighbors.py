@@ -7,13 +7,13 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from swarmclust.kernels.access import ABORT, is_raised, load, store
+from swarmclust.kernels.access import ABORT, is_raised, load, load_part, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.tree import START, STOP
 from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, where
+from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, part_width, where
 
 # A key is a squared distance whose low bits are replaced by a row number. One comparison then
 # sorts both, and distances equal to 7 digits tie, however the data's shift and scale round them.
@@ -26,28 +26,28 @@ _FEW_COLUMNS = 12
 @intrinsic
 def _tagged(_: Any, squares: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        words = ir.VectorType(ir.IntType(64), TILE)
+        words = ir.VectorType(ir.IntType(64), squares.width)
         index = ir.IntType(32)
         first = builder.insert_element(words(ir.Undefined), args[1], index(0))
-        tags = builder.shuffle_vector(first, first, ir.VectorType(index, TILE)(None))
-        cleared = builder.and_(builder.bitcast(args[0], words), words([~_TAG] * TILE))
+        tags = builder.shuffle_vector(first, first, ir.VectorType(index, squares.width)(None))
+        cleared = builder.and_(builder.bitcast(args[0], words), words([~_TAG] * squares.width))
         return builder.bitcast(builder.or_(cleared, tags), args[0].type)
 
     return squares(squares, types.int64), emit
 
 
 @inlined
-def _key(walk: Walk, q: int, scale: float, row: int) -> Any:
-    return _tagged(lesser(load(walk.squares, q, 0) * scale, _FARTHEST), row)
+def _key(walk: Walk, q: int, lane: int, scale: float, row: int) -> Any:
+    return _tagged(lesser(load_part(walk.squares, q, lane) * scale, _FARTHEST), row)
 
 
 @inlined
-def _insert(best: Array, key: Any) -> None:
+def _insert(best: Array, lane: int, key: Any) -> None:
     j = len(best) - 1
-    above = load(best, j, 0)
+    above = load_part(best, j, lane)
     while bits(key < above):
-        below = load(best, j - 1, 0)
-        store(best, j, 0, greater(below, lesser(above, key)))
+        below = load_part(best, j - 1, lane)
+        store(best, j, lane, greater(below, lesser(above, key)))
         above, j = below, j - 1
 
 
@@ -92,11 +92,12 @@ def find_nearest(
             else:
                 fill_distances(walk.tile, 0, d, rows[first:], walk.listed, size, walk.squares)
             measured += size * count
-            for q in range(size):
-                key = _key(walk, q, scale, first + q)
-                if len(ranks):
-                    key = where(load(walk.limit, 0, 0) > ranks[first + q], key, np.inf)
-                _insert(best, key)
+            for lane in range(0, TILE, part_width(best)):
+                for q in range(size):
+                    key = _key(walk, q, lane, scale, first + q)
+                    if len(ranks):
+                        key = where(load_part(walk.limit, 0, lane) > ranks[first + q], key, np.inf)
+                    _insert(best, lane, key)
         for lane in range(count):
             for j in range(k):
                 keys[start + lane, j] = best[j + 1, lane]
@@ -135,8 +136,9 @@ def scan_cells(
             for first in range(ends[cell], ends[cell + 1], leaf):
                 size = min(leaf, ends[cell + 1] - first)
                 fill_distances(walk.tile, 0, d, rows, members[first:], size, walk.squares)
-                for q in range(size):
-                    _insert(best, _key(walk, q, 1.0 / unit, members[first + q]))
+                for lane in range(0, count, part_width(best)):
+                    for q in range(size):
+                        _insert(best, lane, _key(walk, q, lane, 1.0 / unit, members[first + q]))
             for lane in range(count):
                 i = np.uint64(visitors[start + lane])
                 for j in range(k):
