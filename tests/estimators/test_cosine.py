@@ -48,3 +48,25 @@ def test_a_row_without_direction_is_named(value, message):
 def test_cosine_needs_sse():
     with pytest.raises(ValueError, match="objective='sse'"):
         fit([[1, 2], [3, 1]], 2, objective="distance")
+
+
+@pytest.mark.parametrize("d", [16, 400], ids=["in columns", "on fewer axes"])
+def test_directions_at_right_angles_are_shared_out_evenly(d):
+    noise = np.random.default_rng(0).normal(0, 1e-4, (160, d))
+    model = fit(np.eye(16, d).repeat(10, axis=0) + noise, 8)
+    assert np.bincount(model.labels_).tolist() == [20] * 8
+    assert model.cost_ == pytest.approx(2 * (160 - 80 * 2**0.5), rel=1e-3)
+    assert model.history_.cost[0] >= model.cost_
+
+
+@pytest.mark.parametrize("width", [1e-3, 1e-9, 1e-60])
+def test_a_narrow_cone_is_split_like_a_line(width):
+    spots = np.arange(4).repeat(25)
+    offsets = spots + np.random.default_rng(0).normal(0, 0.01, 100)
+    labels = fit(np.c_[np.ones(100), width * offsets], 4).labels_
+    assert len({*labels}) == len({*zip(spots, labels, strict=True)}) == 4
+
+
+def test_opposite_rows_may_cancel():
+    model = fit(np.r_[np.eye(3), -np.eye(3)], 2)
+    assert model.cost_ == pytest.approx(2 * (6 - 2 * 3**0.5))

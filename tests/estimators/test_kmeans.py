@@ -12,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from swarmclust import SwarmKMeans
+from swarmclust import SwarmFuzzyCMeans, SwarmKMeans
 
 OBJECTIVES = pytest.mark.parametrize("objective", ["sse", "distance"])
 SPLIT = [0, 0, 0, 1, 1, 1]
@@ -207,9 +207,12 @@ def test_verbose_shows_progress_on_standard_error(capsys):
 )
 def test_a_bad_value_is_located(value, word):
     X = np.c_[B, B]
+    models = [fit(X, 1), fit(X, 2, objective="distance"), SwarmFuzzyCMeans(2).fit(X)]
     X[4, 1] = value
-    with pytest.raises(ValueError, match=f"{word} at row 4, column 1"):
-        fit(X, 2)
+    calls = [getattr(model, call) for model in models for call in ("score", "predict", "fit")]
+    for call in calls:
+        with pytest.raises(ValueError, match=f"{word} at row 4, column 1"):
+            call(X)
 
 
 def test_sparse_input_names_the_remedy():

@@ -161,9 +161,12 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective on `X`, so that higher is better."""
-        with self._backend(X, sample_weight) as backend:
+        with self._backend(X, sample_weight, check=False) as backend:
             objective = self._fitted_objective()
-            return -objective.cost(backend.sums(objective, [self.cluster_centers_])[0])
+            cost = objective.cost(backend.sums(objective, [self.cluster_centers_])[0])
+            if not np.isfinite(cost):
+                backend.limits()  # names the row at fault
+            return -cost
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

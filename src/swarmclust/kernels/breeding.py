@@ -19,6 +19,7 @@ from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lloyd import lloyd_pass
 from swarmclust.kernels.merging import shrink
 from swarmclust.kernels.seeding import accumulate_costs, draw_by_cost, uniform
+from swarmclust.kernels.sphere import surcharge
 from swarmclust.kernels.sums import SSE
 from swarmclust.kernels.tiles import Points
 
@@ -108,11 +109,13 @@ def breed(
                     settled = True
             gain, before = before - child.cost[0], child.cost[0]
             goes_on = before > 0 and gain > plan.tolerance * before and done < _LONGEST
-            if not grown and (not goes_on or before - cost > plan.hope * gain):
+            behind = before + surcharge(scratch.sphere, child.means, child.sizes) - cost
+            if not grown and (not goes_on or behind > plan.hope * gain):
                 break
         count = list_live(child.sizes, scratch.listed)
-        if move == 0 or (child.cost[0] < cost * (1 - 1e-10) and count <= k):
-            cost = max(child.cost[0], 0.0) if count <= k else np.inf
+        reached = child.cost[0] + surcharge(scratch.sphere, child.means, child.sizes)
+        if move == 0 or (reached < cost * (1 - 1e-10) and count <= k):
+            cost = max(reached, 0.0) if count <= k else np.inf
             if plan.moves:
                 copy_clusters(parent, child)
             for q in range(k):

@@ -32,7 +32,7 @@ class Scratch(NamedTuple):
 
     listed: Array  # (K,) slots
     distances: Array  # (K + 2, 32)
-    per_slot: Array  # (3, K) in the points' type
+    per_slot: Array  # (4, K) in the points' type
     center_tiles: Array  # (K / 32 * d, 32)
     partners: Array  # (K,)
     prices: Array  # (K,)
@@ -40,6 +40,7 @@ class Scratch(NamedTuple):
     sums: Sums
     random: Array  # (1,) the generator's state
     passes: Array  # (1,) evaluations still allowed
+    sphere: Array  # (2, padded d): where centres must lie; see sphere.py
     fuzzy: Fuzzy | None  # None compiles the kernels without their fuzzy part
 
 
@@ -74,7 +75,7 @@ def empty_workspace(
     scratch = Scratch(
         listed,
         aligned((slots + 2, TILE), dtype),
-        aligned((3, slots), dtype),
+        aligned((4, slots), dtype),
         aligned((slots // TILE * d, TILE), dtype),
         partners,
         aligned((slots,), np.float64),
@@ -82,6 +83,7 @@ def empty_workspace(
         empty_sums(n_slots, d),
         counters[0].view(np.uint64),
         counters[1],
+        np.zeros((2, padded(d, STRIP))),
         None if fuzziness is None else empty_fuzzy(fuzziness, slots, dtype),
     )
     return Workspace(child, parent, scratch)

@@ -17,7 +17,7 @@ from swarmclust.kernels.distances import (
 )
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, root
-from swarmclust.kernels.sums import DISTANCE, Sums, clear, empty_sums, tally
+from swarmclust.kernels.sums import COST, DISTANCE, Sums, clear, empty_sums, tally
 
 _HANDFUL = 4  # rows that are quicker one by one than as a tile
 _EPSILON = 2.0**-23
@@ -141,6 +141,8 @@ def _assign(
         for i in range(first, last):
             if labels[i] >= 0:
                 costs[i] = tally(objective, X, i, weights[i], means, labels[i], sums, costs[i])
+            else:
+                sums.totals[0, COST] = np.nan
 
 
 def lane_space(X: Array, targets: Targets) -> tuple[Array, Array]:
@@ -153,7 +155,8 @@ def lane_space(X: Array, targets: Targets) -> tuple[Array, Array]:
 def assign(objective: int, X: Array, weights: Array, targets: Targets) -> tuple[Sums, Array, Array]:
     """Return the sums, each row's nearest centre and each row's unweighted cost.
 
-    With empty `weights` only the labels are computed. A row that is not finite is labelled -1.
+    With empty `weights` only the labels are computed. A row that is not finite is labelled -1, and
+    makes the cost NaN.
     """
     sums = empty_sums(len(targets.means) if len(weights) else 0, X.shape[1])
     labels, costs = np.empty(len(X), np.int32), np.empty(len(weights))

@@ -174,9 +174,8 @@ def full_part(_: Any, like: Any, value: Any) -> Any:
 @intrinsic
 def part_width(_: Any, like: Any) -> Any:
     """The number of lanes in a part of the array `like`."""
-    return types.intp(like), lambda context, *_: context.get_constant(
-        types.intp, part_of(like).width
-    )
+    width = part_of(like).width
+    return types.intp(like), lambda context, *_: context.get_constant(types.intp, width)
 
 
 @intrinsic

@@ -13,6 +13,7 @@ from swarmclust.kernels.hartigan import hand_over
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import TILE, bits, first_lane, full, least, lesser, root, where
 from swarmclust.kernels.seeding import uniform
+from swarmclust.kernels.sphere import RADIUS, depth
 from swarmclust.kernels.sums import COST, DISTANCE, SSE
 
 _MOST_FLOOR = 6.0
@@ -20,11 +21,19 @@ _LIGHTEST = 1e-30  # a fuzzy size must not round to float32's zero, which marks 
 
 
 @inlined
-def _prices(objective: int, gaps: Any, per_slot: Array, first: int, floor: float, a: int) -> Any:
-    """Return the price of merging `a` with each of the 32 slots from `first`, `gaps` away."""
+def _prices(objective: int, gaps: Any, scratch: Scratch, first: int, floor: float, a: int) -> Any:
+    """Return the price of merging `a` with each of the 32 slots from `first`, `gaps` away.
+
+    On a sphere it is Ward's price for the means' directions, weighted by the lengths of their sums.
+    """
+    per_slot, radius = scratch.per_slot, scratch.sphere[1, RADIUS]
     sizes, size = load(per_slot, 0, first), per_slot[0, a]
-    gaps = root(gaps) if objective == DISTANCE else gaps + floor
-    prices = gaps * (sizes / (sizes + size) * size) * (load(per_slot, 1, first) * per_slot[1, a])
+    gaps, joint = root(gaps) if objective == DISTANCE else gaps + floor, sizes + size
+    if radius:
+        depths = load(per_slot, 3, first)
+        step = (depths - per_slot[3, a]) * min(radius, 1e30)  # which is finite in float32
+        gaps, joint = gaps - step * step, joint - sizes * depths - size * per_slot[3, a]
+    prices = gaps * (sizes / joint * size) * (load(per_slot, 1, first) * per_slot[1, a])
     return where(load(per_slot, 2, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
 
 
@@ -37,7 +46,7 @@ def _find_partner(
     for first in range(0, len(centers), TILE):
         if bits(load(scratch.per_slot, 0, first) > 0.0):
             gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
-            prices = _prices(objective, gaps, scratch.per_slot, first, floor, a)
+            prices = _prices(objective, gaps, scratch, first, floor, a)
             price = least(prices)
             if price < scratch.prices[a]:
                 scratch.prices[a] = price
@@ -54,7 +63,7 @@ def _find_all_partners(
         fill_distances(scratch.center_tiles, first // TILE, d, centers, listed, count, gaps)
         best, partner = full(gaps, np.inf), full(gaps, -1.0)
         for q in range(count):
-            prices = _prices(objective, load(gaps, q, 0), scratch.per_slot, first, floor, listed[q])
+            prices = _prices(objective, load(gaps, q, 0), scratch, first, floor, listed[q])
             partner, best = where(prices < best, listed[q], partner), lesser(prices, best)
         store(gaps, 0, 0, best)
         store(gaps, 1, 0, partner)
@@ -69,6 +78,8 @@ def _find_all_partners(
 def _enter(d: int, clusters: Clusters, scratch: Scratch, c: int) -> None:
     live = clusters.sizes[c] > 0
     scratch.per_slot[0, c] = max(clusters.sizes[c], _LIGHTEST) if live else 0.0
+    if live and scratch.sphere[1, RADIUS]:
+        scratch.per_slot[3, c] = depth(scratch.sphere, clusters.means, c)
     scratch.partners[c], scratch.prices[c] = -1, 0.0 if live else np.inf
     for j in range(d if live else 0):
         scratch.center_tiles[c // TILE * d + j, c % TILE] = clusters.centers[c, j]

@@ -1,11 +1,23 @@
-"""Rows as directions, for the cosine metric."""
+"""Rows of length 1, and what centres of length 1 add to their cost.
+
+Let a cluster of weight w have its mean at a *depth* below the sphere, as a share of the radius R.
+Its cost from the nearest point on the sphere is its SSE plus ``w * (R * depth) ** 2``. Without that
+term a search would favour a few wide clusters, whose means lie deep.
+"""
 
 import math
 
 from swarmclust.kernels.access import load_ragged
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.jit import kernel
+from swarmclust.kernels.distances import squared_gap
+from swarmclust.kernels.jit import kernel, routine
 from swarmclust.kernels.lanes import STRIP, full_strip, greater, most, total
+
+# A sphere is an array of two padded lines. The first is the point on the points' axes that is
+# nearest to its centre. The second has its radius, which is zero for no sphere, and the square of
+# the centre's distance from that point.
+RADIUS, ASIDE = range(2)
+_SHALLOWEST = 1e-6  # a smaller depth adds nothing that counts, and may be rounding error
 
 
 @kernel
@@ -27,3 +39,21 @@ def scale_to_unit(X: Array, out: Array) -> int:
         for j in range(X.shape[1]):
             out[i, j] = X[i, j] * factor
     return -1
+
+
+@routine
+def depth(sphere: Array, means: Array, c: int) -> float:
+    """Return the depth of ``means[c]``. It is below 1, so that every cluster has a direction."""
+    length = math.sqrt(max(squared_gap(means, c, sphere, 0) + sphere[1, ASIDE], 0.0))
+    share = 1 - length / sphere[1, RADIUS]
+    return min(share, 0.999) if share > _SHALLOWEST else 0.0
+
+
+@routine
+def surcharge(sphere: Array, means: Array, sizes: Array) -> float:
+    """Return what the clusters' cost on the sphere exceeds their SSE by."""
+    whole = 0.0
+    for c in range(len(means) if sphere[1, RADIUS] else 0):
+        if sizes[c] > 0:
+            whole += sizes[c] * (sphere[1, RADIUS] * depth(sphere, means, c)) ** 2
+    return whole

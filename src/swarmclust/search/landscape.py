@@ -20,6 +20,7 @@ from swarmclust.kernels.ordering import (
     sorting_direction,
     split,
 )
+from swarmclust.kernels.sphere import ASIDE, RADIUS
 from swarmclust.kernels.tiles import Points, empty_points, fill_points, pool_neighbours
 from swarmclust.objectives import Objective
 from swarmclust.search.span import Span
@@ -64,6 +65,16 @@ class Landscape:
     def from_data(self, centers: Array) -> Array:
         """Return `centers` in the points' units."""
         return ((self.span.narrow(centers) if self.span else centers) - self.origin) * self.scale
+
+    def unit_sphere(self) -> Array:
+        """Return the sphere of directions, as kernels see it among the points."""
+        (center,) = self.from_data(np.zeros((1, len((self.span or self).origin))))
+        sphere = np.zeros((2, padded(len(center), STRIP)))
+        sphere[0, : len(center)], sphere[1, RADIUS] = center, self.scale
+        if self.span:
+            spoke = (self.span.rows[0] - self.origin) * self.scale - center
+            sphere[1, ASIDE] = self.scale**2 - spoke @ spoke
+        return sphere
 
     def cost_unit(self, objective: Objective) -> float:
         """Return what a cost of 1 on the points is on the data."""

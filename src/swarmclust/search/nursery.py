@@ -107,6 +107,7 @@ class Nursery:
         self.litters: list[Swarm] | None = None
         self._idle: queue.SimpleQueue[Workspace] = queue.SimpleQueue()
         self.work = pass_work(len(landscape), self.d, k)
+        self._sphere = landscape.unit_sphere() if objective.spherical else 0.0
 
     @contextmanager
     def _workspace(self, seed: int, n_parents: int) -> Iterator[Workspace]:
@@ -123,6 +124,7 @@ class Nursery:
             sweeps, fuzziness = self.objective.code == SSE.code, self.objective.fuzziness
             points = self.landscape.points
             space = empty_workspace(points, slots, sweeps=sweeps, moves=moves, fuzziness=fuzziness)
+            space.scratch.sphere[:] = self._sphere
         space.scratch.random[0] = seed
         yield space
         self._idle.put(space)

@@ -27,7 +27,7 @@ class Span:
     """
 
     def __init__(self, X: Array, order: Array, origin: Array) -> None:
-        self._X, self._order, self._origin = X, order, origin
+        self._X, self._order, self.origin = X, order, origin
         products = np.zeros((len(order), len(order)))
         for _, block in self._blocks():
             products += block @ block.T
@@ -46,15 +46,15 @@ class Span:
         step = max(_BLOCK_VALUES // len(self._order), 256)
         for first in range(0, self._X.shape[1], step):
             columns = slice(first, first + step)
-            yield columns, self._X[self._order, columns] - self._origin[columns]
+            yield columns, self._X[self._order, columns] - self.origin[columns]
 
     def widen(self, points: Array) -> Array:
         """Return points on the axes, one a row, in the data's columns."""
         shares = solve_triangular(self._factor, points.T, trans="T", lower=True).T
-        return self._origin + np.hstack([shares @ block for _, block in self._blocks()])
+        return self.origin + np.hstack([shares @ block for _, block in self._blocks()])
 
     def narrow(self, centers: Array) -> Array:
         """Return the coordinates of the points on the axes that are nearest to `centers`."""
-        offsets = (centers - self._origin).T
+        offsets = (centers - self.origin).T
         products = sum(block @ offsets[columns] for columns, block in self._blocks())
         return solve_triangular(self._factor, products, lower=True).T
