@@ -16,6 +16,7 @@ _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _ROUNDING = 1e-15
 _CHILD_PASSES = 13  # raising a first child costs about this many exact passes
 _LAYOUT_CENTERS = 400  # and laying out its points, a pass with this many centres
+_MEMBERSHIP_PASSES = 1.5  # writing rows by clusters to new memory, and looking for merged centres
 _MOST_SETTLING = 600
 _TIMED_ROWS = 512
 _TIMED_CENTERS = 128
@@ -43,6 +44,7 @@ class Allowance:
     """What each stage of one fit may spend.
 
     Attributes:
+        deadline: When the centres must be final, to leave time for fuzzy memberships.
         search_deadline: When the search must end, to leave time for passes over all rows.
         affordable: The most rows that the search has time for.
     """
@@ -50,14 +52,16 @@ class Allowance:
     def __init__(self, settings: Settings, backend: Backend, k: int) -> None:
         self._settings, self._backend, self._k = settings, backend, k
         self._evaluations = settings.max_evaluations or UNLIMITED
-        self.search_deadline = self.settling_deadline = self.affordable = math.inf
+        self.deadline = self.search_deadline = self.settling_deadline = self.affordable = math.inf
         if settings.max_time is not None:
             backend.limits()
             row = _time_row(backend, settings.objective, k)
             whole = 1.25 * row * backend.n_rows / backend.workers.n_threads
-            left = settings.deadline - time.perf_counter()
+            is_fuzzy = settings.objective.fuzziness is not None
+            self.deadline = settings.deadline - is_fuzzy * _MEMBERSHIP_PASSES * whole
+            left = self.deadline - time.perf_counter()
             passes = max(1, min(int(0.35 * left / whole), settings.effort.polish_passes // 2 + 1))
-            self.settling_deadline = settings.deadline - passes * whole - 0.02 * left
+            self.settling_deadline = self.deadline - passes * whole - 0.02 * left
             self.search_deadline = self.settling_deadline - 0.06 * left
             d = backend.n_features
             layout = pass_work(1, d, _LAYOUT_CENTERS) / pass_work(1, d, k)

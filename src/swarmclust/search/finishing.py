@@ -31,10 +31,12 @@ class Finish:
         trail: The result of each step, with iterations and evaluations counted from the finish.
     """
 
-    def __init__(self, ground: Survey, k: int, settings: Settings, judge: Judge | None) -> None:
+    def __init__(
+        self, ground: Survey, k: int, settings: Settings, judge: Judge | None, deadline: float
+    ) -> None:
         self.ground, self.backend, self.k = ground, ground.backend, k
         self.settings, self.objective, self.judge = settings, settings.objective, judge
-        self.used = self.steps = 0
+        self.deadline, self.used, self.steps = deadline, 0, 0
         self.trail: list[Record] = []
         self._is_plain = isinstance(settings.optimizer, OneStart)
 
@@ -52,7 +54,7 @@ class Finish:
         for done in itertools.count(1):
             centers, fall = objective.step(current.sums, current.centers)
             now = time.perf_counter()
-            if fall == 0 or now + 2 * (now - began) / done > self.settings.deadline:
+            if fall == 0 or now + 2 * (now - began) / done > self.deadline:
                 return
             before, current = current.cost, measure(self.backend, objective, centers, self.k)
             yield current
@@ -64,7 +66,7 @@ class Finish:
         settings, backend, most = self.settings, self.backend, _MOST_PASSES
         if not (isinstance(backend, MemoryBackend) and (self.ground.is_whole or self._is_plain)):
             most = min(settings.effort.polish_passes, backend.most_steps)
-            scorer.deadline = (time.perf_counter() + settings.deadline) / 2
+            scorer.deadline = (time.perf_counter() + self.deadline) / 2
             share = min(passes - min(most, passes // 2), _MOST_PASSES)
             settled, used = scorer.descend(x[None], objective, share, _SETTLED)
             x, passes, self.used = settled.x[0], passes - used, self.used + used
@@ -84,7 +86,7 @@ class Finish:
     def _rescore_trail(self, scorer: Scorer) -> None:
         """Give k-means' steps their cost in the fit's objective. It is for the history alone."""
         trail, self.trail = self.trail, []
-        if trail and self.ground.is_whole and not self.judge and self.settings.deadline == math.inf:
+        if trail and self.ground.is_whole and not self.judge and self.deadline == math.inf:
             costs = scorer.score(np.array([scorer.cube.locate(r.x) for r in trail]))[0].cost
             self.trail = [r._replace(cost=float(c)) for r, c in zip(trail, costs, strict=True)]
 

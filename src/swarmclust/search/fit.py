@@ -65,7 +65,7 @@ def find_centers(backend: Backend, k: int, settings: Settings) -> Solution:
     passes, tolerance = allowance.polish(spent)
     start = settings.init if isinstance(settings.init, np.ndarray) else None
     rival = None if start is None else measure(backend, objective, start, k)
-    best, steps = polish(backend, objective, centers, k, passes, tolerance, settings.deadline)
+    best, steps = polish(backend, objective, centers, k, passes, tolerance, allowance.deadline)
     spent += steps
     if rival is not None and rival.cost < best.cost:
         best = rival

@@ -52,7 +52,7 @@ def search_cube(backend: Backend, k: int, settings: Settings, optimizer: Searche
     ground = survey(
         backend, settings.objective, k, settings.effort, settings.rng, rows, in_columns=True
     )
-    finish = Finish(ground, k, settings, judge)
+    finish = Finish(ground, k, settings, judge, allowance.deadline)
     if len(ground.landscape) <= k:
         return _alone(finish.measure(ground.rough_centers))
     allowed, spent, given = settings.max_evaluations or UNLIMITED, 0, None
