@@ -4,6 +4,8 @@ import polars as pl
 import pytest
 from reference import B, assert_exact, blobs, features
 from scipy import sparse
+from scipy.spatial.distance import cdist
+from sklearn.cluster import KMeans
 from sklearn.datasets import load_digits
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics import adjusted_rand_score
@@ -141,6 +143,16 @@ def test_max_iter_replaces_the_efforts_rule():
 def test_any_time_budget_gives_a_whole_answer(seconds):
     X = load_digits().data
     assert_exact(fit(X, 30, max_time=seconds), X)
+
+
+def test_medians_in_many_columns_beat_those_that_start_from_k_means():
+    X = np.exp(np.random.default_rng(0).standard_t(5, (200, 40)).clip(-9, 9) / 3)
+    centers = KMeans(50, n_init=10, random_state=0).fit(X).cluster_centers_
+    labels = cdist(X, centers).argmin(axis=1)
+    for _ in range(50):  # Weiszfeld's steps
+        pulls = np.eye(50)[labels] / cdist(X, centers).clip(1e-12)
+        centers = pulls.T @ X / pulls.sum(axis=0)[:, None]
+    assert fit(X, 50, objective="distance").cost_ < cdist(X, centers).min(axis=1).sum()
 
 
 def test_the_result_is_never_worse_than_given_centres():

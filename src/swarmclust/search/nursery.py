@@ -13,7 +13,7 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.breeding import Plan, breed
 from swarmclust.kernels.clusters import Workspace, empty_workspace, start_from
 from swarmclust.kernels.seeding import scatter
-from swarmclust.objectives import SSE, Objective
+from swarmclust.objectives import DISTANCE, SSE, Objective
 from swarmclust.optimizers.base import Brood, Swarm
 from swarmclust.optimizers.driver import UNLIMITED
 from swarmclust.search.landscape import Landscape
@@ -121,8 +121,8 @@ class Nursery:
             or len(space.child.means) < slots
             or (moves and space.parent is space.child)
         ):
-            sweeps, fuzziness = self.objective.code == SSE.code, self.objective.fuzziness
-            points = self.landscape.points
+            points, fuzziness = self.landscape.points, self.objective.fuzziness
+            sweeps = self.objective.code == SSE.code or (slots > self.k and not fuzziness)
             space = empty_workspace(points, slots, sweeps=sweeps, moves=moves, fuzziness=fuzziness)
             space.scratch.sphere[:] = self._sphere
         space.scratch.random[0] = seed
@@ -137,6 +137,28 @@ class Nursery:
         """Return `n` positions of spread-out centres."""
         problem = self.landscape, self.objective, self.k, self.workers
         return np.array([spread(*problem, seed)[0].ravel() for seed in rng.integers(2**63, size=n)])
+
+    def _start_spread(self, birth: int, space: Workspace, out: Array) -> Plan:
+        """Start a newcomer on spread-out points, and return the plan that suits it."""
+        code, points, stop = self.objective.code, self.landscape.points, self.workers.stop
+        spare, passes = 1 + int(_SPARE_CENTERS * self.k), space.scratch.passes
+        plan = self.plan._replace(
+            start_passes=_NEWCOMER_PASSES if self.work < _HEAVY else 4,
+            move_passes=4,
+            growth=spare,
+            start_noise=_START_NOISE * self.plan.noise * (birth % 2) * (self.k <= _FEW),
+        )
+        # In many columns medians stay near their starts, so every other one starts from means.
+        first = SSE.code if code == DISTANCE.code and birth % 2 else code
+        scatter(first, points, space.child, space.scratch, self.k + spare, stop)
+        passes -= 1
+        if first != code:
+            held = passes // 2
+            passes -= held
+            breed(first, points, space, plan, out, stop)
+            start_from(space.child, out)
+            passes += held
+        return plan
 
     def _raise(
         self, birth: int, parents: tuple[Array, ...], seed: int, passes: int, out: Array
@@ -155,15 +177,7 @@ class Nursery:
                 draws = np.random.default_rng(seed).random(self.k) * marks[-1]
                 start_from(space.child, points.rows[marks.searchsorted(draws)])
             else:
-                spare = 1 + int(_SPARE_CENTERS * self.k)
-                scatter(code, points, space.child, space.scratch, self.k + spare, stop)
-                plan = plan._replace(
-                    start_passes=_NEWCOMER_PASSES if self.work < _HEAVY else 4,
-                    move_passes=4,
-                    growth=spare,
-                    start_noise=_START_NOISE * plan.noise * (birth % 2) * (self.k <= _FEW),
-                )
-                space.scratch.passes[0] -= 1
+                plan = self._start_spread(birth, space, out)
             cost = breed(code, points, space, plan, out, stop)
             return cost, passes - int(space.scratch.passes[0])
 
