@@ -22,6 +22,8 @@ class Objective:
         ruggedness: How much more search small data deserve. Medians have no single-point moves,
             so they stop in many more shallow optima.
         heaviness: What a pass of the search costs beside one for SSE, which skips settled rows.
+        looseness: How far apart, in tolerances, two descents to one optimum end. Fuzzy ones never
+            stop moving, and spherical ones move by Euclidean distance.
         fuzziness: The exponent m, for the fuzzy objective alone.
         spherical: Whether centres must have length 1.
     """
@@ -31,6 +33,7 @@ class Objective:
     power: int
     ruggedness: float = 1.0
     heaviness: float = 1.0
+    looseness: float = 0.1
     fuzziness: float | None = None
     spherical: bool = False
 
@@ -71,11 +74,11 @@ class Objective:
 
 
 SSE = Objective("sse", layout.SSE, power=2)
-SPHERICAL = Objective("sse", layout.SSE, power=2, spherical=True)
+SPHERICAL = Objective("sse", layout.SSE, power=2, looseness=2.0, spherical=True)
 DISTANCE = Objective("distance", layout.DISTANCE, power=1, ruggedness=10.0, heaviness=4.0)
 OBJECTIVES = {objective.name: objective for objective in (SSE, DISTANCE)}
 
 
 def fuzzy(m: float) -> Objective:
     """Return fuzzy c-means' Jm at the optimal memberships."""
-    return Objective("fuzzy", layout.FUZZY, power=2, fuzziness=m)
+    return Objective("fuzzy", layout.FUZZY, power=2, looseness=0.5, fuzziness=m)

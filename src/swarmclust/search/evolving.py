@@ -31,8 +31,7 @@ def _breed(
     run = Run(nursery, allowance.search(effort), settings.rng)
     rough_cost = np.array([ground.rough_cost * coarse.cost_unit(settings.objective)])
     run.note(Swarm(ground.rough.reshape(1, -1), rough_cost), 0)
-    # Fuzzy descents end further from their optimum, as they never stop moving.
-    agreement = effort.tolerance * (0.5 if settings.objective.fuzziness else 0.1)
+    agreement = effort.tolerance * settings.objective.looseness
     sized = Memetic(effort.population, effort.brood, quorum=effort.quorum, agreement=agreement)
     run.drive(settings.optimizer or sized, settings.watch)
     if nursery.litters and run.iteration:
