@@ -5,6 +5,7 @@ import re
 import sys
 import warnings
 import zlib
+from contextlib import closing
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -200,14 +201,14 @@ def read_picture(source: str) -> Picture:
     if not _locate(source).is_file():
         raise ValueError(f"There is no file {source}. Check the path.")
     try:
-        with _open(source) as image, warnings.catch_warnings():
+        # Pillow's own `with` closes the file but keeps the pixels.
+        with closing(_open(source)) as image, warnings.catch_warnings():
             warnings.simplefilter("ignore")  # Pillow's, about size and odd metadata
             width, height = image.size
             if width * height <= MOST_PIXELS:
                 frames = getattr(image, "n_frames", 1) if image.format != "MPO" else 1
                 profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
                 pixels, alpha = _decode(source, image)
-            image.close()  # frees its pixels, as leaving the block does not
     except (OSError, SyntaxError, ValueError, TypeError, EOFError) as error:
         raise ValueError(
             f"{source} is damaged, or not a PNG, JPEG, TIFF, BMP or WebP picture ({error}). "
