@@ -219,12 +219,22 @@ def test_verbose_shows_progress_on_standard_error(capsys):
 )
 def test_a_bad_value_is_located(value, word):
     X = np.c_[B, B]
-    models = [fit(X, 1), fit(X, 2, objective="distance"), SwarmFuzzyCMeans(2).fit(X)]
+    models = [fit(X, 1), fit(X, 2), fit(X, 2, objective="distance"), SwarmFuzzyCMeans(2).fit(X)]
     X[4, 1] = value
     calls = [getattr(model, call) for model in models for call in ("score", "predict", "fit")]
     for call in calls:
         with pytest.raises(ValueError, match=f"{word} at row 4, column 1"):
             call(X)
+
+
+@pytest.mark.parametrize("weights", [None, [1, 1, 1, 1, 0, 1]])
+def test_score_refuses_a_value_just_past_the_limit(weights):
+    X = np.c_[B, B]
+    models = [fit(X, 2), fit(X, 2, objective="distance"), SwarmFuzzyCMeans(2).fit(X)]
+    X[4, 1] = 2e140
+    for model in models:
+        with pytest.raises(ValueError, match=r"2e\+140 at row 4, column 1"):
+            model.score(X, sample_weight=weights)
 
 
 def test_sparse_input_names_the_remedy():

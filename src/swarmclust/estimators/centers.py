@@ -30,6 +30,7 @@ from swarmclust.search.route import solve
 from swarmclust.search.settings import Settings, Solution
 
 METRICS = ("euclidean", "cosine")
+_SUSPECT_COST = 1e90  # one value past the limit costs more than this in every objective
 MOST_CLUSTERS = 32_768
 HISTORY = np.dtype(
     [
@@ -161,10 +162,11 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, ClusterMix
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """Return minus the objective on `X`, so that higher is better."""
-        with self._backend(X, sample_weight, check=False) as backend:
+        # The cost shows a bad value, which saves a pass, unless a small weight hides it.
+        with self._backend(X, sample_weight, check=sample_weight is not None) as backend:
             objective = self._fitted_objective()
             cost = objective.cost(backend.sums(objective, [self.cluster_centers_])[0])
-            if not np.isfinite(cost):
+            if not cost < _SUSPECT_COST:
                 backend.limits()  # names the row at fault
             return -cost
 
