@@ -13,7 +13,7 @@ from swarmclust.kernels.density.tree import START, STOP
 from swarmclust.kernels.density.walks import Walk, begin_walk, next_leaf
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, part_width, where
+from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, part_width, repeat, where
 
 # A key is a squared distance whose low bits are replaced by a row number. One comparison then
 # sorts both, and distances equal to 7 digits tie, however the data's shift and scale round them.
@@ -27,9 +27,7 @@ _FEW_COLUMNS = 12
 def _tagged(_: Any, squares: Any, row: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         words = ir.VectorType(ir.IntType(64), squares.width)
-        index = ir.IntType(32)
-        first = builder.insert_element(words(ir.Undefined), args[1], index(0))
-        tags = builder.shuffle_vector(first, first, ir.VectorType(index, squares.width)(None))
+        tags = repeat(builder, args[1], squares.width)
         cleared = builder.and_(builder.bitcast(args[0], words), words([~_TAG] * squares.width))
         return builder.bitcast(builder.or_(cleared, tags), args[0].type)
 
