@@ -5,7 +5,7 @@ import numpy as np
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.ordering import hash_rows, merge_repeats
-from swarmclust.kernels.sparse import rows as sparse_rows
+from swarmclust.kernels.sparse.rows import SparseRows
 
 _TASK_ROWS = 2**14  # enough to be worth a thread
 _HASHING_WORK = 60  # multiply-adds that hashing one value is worth
@@ -30,9 +30,14 @@ def distinct_rows(
     return first[: merge_repeats(X, hashes, weights, table, first, places)]
 
 
-def distinct_sparse_rows(X: sparse_rows.SparseRows, weights: Array) -> Array:
+def distinct_sparse_rows(X: SparseRows, weights: Array) -> Array:
     """Do the same for sparse rows. They come in the order of their hashes, whatever theirs was."""
-    hashes, order = np.empty(len(X), np.uint64), np.flatnonzero(weights)
-    sparse_rows.hash_rows(X.csr(), hashes)
+    factors = np.random.default_rng(0).integers(2**64, size=X.shape[1], dtype=np.uint64) | 1
+    # A round number ends in zero bits, which a product would keep. Swapping puts them first.
+    hashes = X.with_values(X.data.view(np.uint64).byteswap()) @ factors
+    order = np.flatnonzero(weights)
     order = order[hashes[order].argsort(kind="stable")]
-    return order[: sparse_rows.merge_repeats(X.csr(), hashes, weights, order)]
+    is_first, tied = np.ones(len(order), bool), np.flatnonzero(np.diff(hashes[order]) == 0)
+    is_first[tied + 1] = (X[order[tied + 1]] != X[order[tied]]).sum(axis=1) > 0
+    weights[order[is_first]] = np.add.reduceat(weights[order], np.flatnonzero(is_first))
+    return order[is_first]

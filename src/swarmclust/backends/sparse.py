@@ -8,7 +8,7 @@ from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.sparse import exact
-from swarmclust.kernels.sparse.rows import SparseRows, measure_extent, scale_to_unit
+from swarmclust.kernels.sparse.rows import SparseRows, scale_to_unit
 from swarmclust.kernels.sums import Sums
 from swarmclust.objectives import Objective
 
@@ -74,7 +74,7 @@ class SparseBackend(MemoryBackend):
 
     def time_row(self, objective: Objective, k: int) -> float:
         """Time some of the rows, and add each row's share of the work on the centres."""
-        rows, count = self._X.stretch(0, _TIMED_ROWS), min(k, _TIMED_CENTERS)
+        rows, count = self._X[:_TIMED_ROWS], min(k, _TIMED_CENTERS)
         centers, began = np.random.default_rng(0).random((count, self.n_features)), clock.now()
         prepared, between = exact.prepare_centers(centers, rows), clock.now()
         exact.assign(rows, prepared)
@@ -82,7 +82,7 @@ class SparseBackend(MemoryBackend):
         return row + _CENTER_COPIES * (between - began) * k / count / self.n_rows
 
     def _block(self, start: int) -> Block:
-        X = self._X.stretch(start, start + self._size)
+        X = self._X[start : start + self._size]
         return Block(X, frozen(self._weights[start : start + len(X)]), start)
 
     def gather(self) -> tuple[SparseRows, Array]:
@@ -95,7 +95,8 @@ class SparseBackend(MemoryBackend):
         if self._limits is None:
             self._limits = np.zeros((2, self.n_features))
             self._limits[:, self._X.column_counts == self.n_rows] = [[np.inf], [-np.inf]]
-            measure_extent(self._X.csr(), self._limits)
+            np.minimum.at(self._limits[0], self._X.indices, self._X.data)
+            np.maximum.at(self._limits[1], self._X.indices, self._X.data)
         return self._limits
 
     def _assign(self, centers: Array) -> tuple[Array, Array]:

@@ -4,6 +4,7 @@ import math
 from functools import cached_property
 
 import numpy as np
+from sklearn.utils.extmath import row_norms
 
 from swarmclust.backends.sparse import sparse_pass_work
 from swarmclust.backends.storage import as_centers
@@ -15,7 +16,7 @@ from swarmclust.kernels.arrays import Array, aligned, frozen, padded
 from swarmclust.kernels.lanes import STRIP
 from swarmclust.kernels.sparse import exact, hartigan
 from swarmclust.kernels.sparse.hartigan import COUNT, SIZE, YIELD, SparsePartition, SparsePoints
-from swarmclust.kernels.sparse.rows import Rows, SparseRows, measure_lengths
+from swarmclust.kernels.sparse.rows import Rows, SparseRows
 from swarmclust.kernels.sums import Sums
 from swarmclust.objectives import Objective
 
@@ -128,9 +129,7 @@ class SparseEngine(Engine):
             self._scale = math.ldexp(1.0, -math.frexp(max(values.max(), -values.min()))[1])
             values *= self._scale
         self._cost_unit = float(weights.max()) / self._scale**2
-        squares = np.empty(len(rows))
-        measure_lengths(rows.csr(), squares)
-        weights = frozen(weights / weights.max())
+        weights, squares = frozen(weights / weights.max()), row_norms(rows, squared=True)
         self._points = SparsePoints(rows.csr(), weights, squares, objective.is_spherical)
 
     @cached_property

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sparse.rows import SparseRows
 from swarmclust.search.settings import Settings
 
@@ -18,51 +17,27 @@ _CENTER_COPIES = 10  # that a fit holds at its peak, as measured
 _MOST_CENTER_VALUES = 2**28  # 256 centres of a million hashed words; their copies take 20 GiB
 
 
-def _require(holds: Any, fault: str) -> None:
-    if not holds:
-        raise ValueError(f"The sparse matrix X is corrupt: {fault}. Build it again.")
-
-
-def _check_indices(name: str, indices: Array, count: int, limit: int) -> None:
-    """Require `count` whole numbers from 0 to below `limit`."""
-    _require(indices.dtype.kind in "iu", f"{name} holds {indices.dtype}, not whole numbers")
-    _require(indices.shape == (count,), f"{name} has shape {indices.shape}, not ({count},)")
-    is_inside = not count or 0 <= indices.min() <= indices.max() < limit
-    _require(is_inside, f"{name} holds a value outside 0 to {limit - 1}")
-
-
-def _check_compressed(X: Any) -> None:
-    block = X.blocksize if X.format == "bsr" else (1, 1)
-    _require(X.data.ndim == (3 if X.format == "bsr" else 1), f"data has shape {X.data.shape}")
-    major, minor = X.shape[0] // block[0], X.shape[1] // block[1]
-    if X.format == "csc":
-        major, minor = minor, major
-    _check_indices("indptr", X.indptr, major + 1, min(len(X.data), len(X.indices)) + 1)
-    _require(X.indptr[0] == 0, "indptr does not start at 0")
-    _require((X.indptr[:-1] <= X.indptr[1:]).all(), "indptr falls")
-    _check_indices("indices", X.indices[: X.indptr[-1]], X.indptr[-1], minor)
-
-
 def _checked_csr(X: Any) -> Any:
-    """Return `X` in compressed rows, sharing its arrays if it already is."""
+    """Return `X` in compressed rows, sharing its arrays if it already is.
+
+    It is built anew for the checks of SciPy's constructors, and in floats, since small integers
+    and booleans cannot hold the sums of repeats.
+    """
     if X.format in ("csr", "csc", "bsr"):
-        _check_compressed(X)
-    elif X.format == "coo":
-        for name, indices, limit in zip(("row", "col"), X.coords, X.shape, strict=True):
-            _check_indices(name, indices, X.data.size, limit)
-    elif X.format == "lil":
-        lengths = [list(map(len, lists)) for lists in (X.rows, X.data)]
-        _require(len(X.rows) == X.shape[0] and lengths[0] == lengths[1], "rows and data differ")
-    elif X.format == "dia":
-        _require(X.data.shape[:-1] == X.offsets.shape, "offsets and data differ in length")
-    # Numbers become floats first, since small integers and booleans cannot hold repeats' sums.
-    if X.format in ("csr", "csc", "bsr"):
-        kind = getattr(sparse, f"{X.format}_array")
-        count = X.indptr[-1]
-        parts = np.asarray(X.data[:count], np.float64), X.indices[:count], X.indptr
-        return kind(parts, X.shape).tocsr()
+        if (X.indptr[1:] < X.indptr[:-1]).any():  # SciPy misses this if it ends at 0
+            raise ValueError("indptr falls")
+        arrays = X.data, X.indices, X.indptr
+        compressed = getattr(sparse, f"{X.format}_array")(arrays, X.shape, np.float64)
+        compressed.check_format()
+        return compressed.tocsr()
     if X.format == "coo":
-        return sparse.coo_array((np.asarray(X.data, np.float64), X.coords), X.shape).tocsr()
+        return sparse.coo_array((X.data, X.coords), X.shape, np.float64).tocsr()
+    if X.format == "dia":
+        X = sparse.dia_array((X.data, X.offsets), X.shape)
+    if X.format == "lil":
+        lengths = [list(map(len, lists)) for lists in (X.rows, X.data)]
+        if len(X.rows) != X.shape[0] or lengths[0] != lengths[1]:
+            raise ValueError("rows and data differ in length")
     return _checked_csr(X.tocsr())
 
 
@@ -83,7 +58,10 @@ def as_sparse_rows(X: Any) -> SparseRows:
         raise ValueError(
             f"X has {X.shape[1]:,} columns, and the limit is {_MOST_COLUMNS:,}. Drop empty ones."
         )
-    rows = SparseRows(_checked_csr(X))
+    try:
+        rows = SparseRows(_checked_csr(X))
+    except ValueError as error:
+        raise ValueError(f"The sparse matrix X is corrupt: {error}. Build it again.") from None
     if not (rows.has_canonical_format and rows.data.all()):
         rows = rows.copy()
         rows.sum_duplicates()

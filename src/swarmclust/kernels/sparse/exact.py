@@ -150,15 +150,6 @@ def add_rows(rows: Csr, weights: Array, labels: Array, sums: Array) -> None:
             sums[labels[i], rows.columns[p]] += weights[i] * rows.values[p]
 
 
-@kernel
-def _subtract_centers(centers: Array, sums: Sums) -> None:
-    """Turn sums of rows into sums of offsets. Rows that all lie on their centre have none."""
-    for c in range(len(centers)):
-        size, is_spread = sums.totals[c, SIZE], sums.totals[c, COST] > 0
-        for j in range(centers.shape[1]):
-            sums.pull[c, j] = sums.pull[c, j] - size * centers[c, j] if is_spread else 0.0
-
-
 def cluster_sums(
     rows: SparseRows, weights: Array, labels: Array, costs: Array, centers: Array
 ) -> Sums:
@@ -167,6 +158,7 @@ def cluster_sums(
     sums.totals[:, SIZE] = sums.totals[:, MASS] = np.bincount(labels, weights, k)
     sums.totals[:, COST] = sums.totals[:, SQUARES] = np.bincount(labels, costs, k)
     sums.totals[0, WORST] = costs.max()
+    np.multiply(centers, -sums.totals[:, [SIZE]], out=sums.pull[:, : centers.shape[1]])
     add_rows(rows.csr(), frozen(weights), labels, sums.pull)
-    _subtract_centers(frozen(centers), sums)
+    sums.pull[sums.totals[:, COST] == 0] = 0.0  # rows that lie on their centre leave only rounding
     return sums

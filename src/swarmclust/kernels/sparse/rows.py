@@ -12,8 +12,6 @@ from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, TILE, full, full_strip
 
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-
 
 class Csr(NamedTuple):
     """Row i holds ``values[starts[i]:starts[i + 1]]``, in the same stretch of `columns`."""
@@ -38,18 +36,6 @@ class SparseRows(sparse.csr_array):
         starts, columns = self.indptr.astype(np.uint64), self.indices.astype(np.int32, copy=False)
         return Csr(frozen(starts), frozen(columns).view(np.uint32), frozen(self.data))
 
-    def stretch(self, start: int, stop: int) -> "SparseRows":
-        """Return ``self[start:stop]`` without copying its values."""
-        starts = self.indptr[start : stop + 1]
-        part, held = SparseRows((len(starts) - 1, self.shape[1])), slice(starts[0], starts[-1])
-        # SciPy's constructor would copy a view that is much smaller than its array.
-        part.data, part.indices, part.indptr = (
-            self.data[held],
-            self.indices[held],
-            starts - starts[0],
-        )
-        return part
-
     def with_values(self, values: Array) -> "SparseRows":
         """Return rows that hold other values in the same places."""
         return SparseRows((values, self.indices, self.indptr), self.shape)
@@ -57,9 +43,7 @@ class SparseRows(sparse.csr_array):
     @cached_property
     def column_counts(self) -> Array:
         """How many rows have a value in each column."""
-        counts = np.zeros(self.shape[1], np.int64)
-        _count_columns(self.csr(), counts)
-        return counts
+        return np.bincount(self.indices, minlength=self.shape[1])
 
     @cached_property
     def column_places(self) -> Array:
@@ -76,12 +60,6 @@ class SparseRows(sparse.csr_array):
 
 
 Rows = Array | SparseRows
-
-
-@kernel
-def _count_columns(rows: Csr, counts: Array) -> None:
-    for column in rows.columns:
-        counts[column] += 1
 
 
 @inlined
@@ -122,13 +100,6 @@ def multiply(rows: Csr, i: int, table: Array, count: int, products: Array) -> No
 
 
 @kernel
-def measure_lengths(rows: Csr, squares: Array) -> None:
-    """Set `squares` to each row's squared length."""
-    for i in range(len(squares)):
-        squares[i] = squared_length(rows, i)
-
-
-@kernel
 def scale_to_unit(rows: Csr, out: Array) -> None:
     """Write the values of each row at length 1."""
     for i in range(len(rows.starts) - 1):
@@ -141,54 +112,3 @@ def scale_to_unit(rows: Csr, out: Array) -> None:
         factor = 1 / math.sqrt(squares)
         for p in stored(rows, i):
             out[p] *= factor
-
-
-@kernel
-def measure_extent(rows: Csr, limits: Array) -> None:
-    """Widen `limits` (lows, highs) to hold the stored values."""
-    for p in range(len(rows.values)):
-        column, value = rows.columns[p], rows.values[p]
-        limits[0, column] = min(limits[0, column], value)
-        limits[1, column] = max(limits[1, column], value)
-
-
-@kernel
-def hash_rows(rows: Csr, hashes: Array) -> None:
-    """Hash each row's columns and values."""
-    for i in range(len(hashes)):
-        state = np.uint64(0)
-        for p in stored(rows, i):
-            state += np.float64(rows.values[p]).view(np.uint64) + rows.columns[p] * _MIXER
-            state = (state ^ (state >> np.uint64(32))) * _MIXER
-            state ^= state >> np.uint64(29)
-        hashes[i] = state
-
-
-@inlined
-def _are_equal(rows: Csr, a: int, b: int) -> bool:
-    if len(stored(rows, a)) != len(stored(rows, b)):
-        return False
-    same, q = True, rows.starts[b]
-    for p in stored(rows, a):
-        same &= rows.columns[p] == rows.columns[q] and rows.values[p] == rows.values[q]
-        q += np.uint64(1)
-    return same
-
-
-@kernel
-def merge_repeats(rows: Csr, hashes: Array, weights: Array, order: Array) -> int:
-    """Keep in `order` the first of each set of equal rows, which gains the others' weight.
-
-    `order` must sort `hashes`. Returns how many are kept.
-    """
-    count = 0
-    for i in order:
-        q = count - 1
-        while q >= 0 and hashes[order[q]] == hashes[i] and not _are_equal(rows, order[q], i):
-            q -= 1
-        if q >= 0 and hashes[order[q]] == hashes[i]:
-            weights[order[q]] += weights[i]
-        else:
-            order[count] = i
-            count += 1
-    return count
