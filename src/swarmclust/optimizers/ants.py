@@ -1,5 +1,7 @@
 """Ant colony optimisation for continuous domains, ACO_R (Socha and Dorigo 2008)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -19,6 +21,7 @@ def _total_gaps(x: Array, count: int) -> Array:
     return gaps
 
 
+@dataclass(eq=False, repr=False)
 class AntColony(Optimizer):
     """Each ant draws from a Gaussian round one of the best solutions so far.
 
@@ -33,17 +36,10 @@ class AntColony(Optimizer):
     name = "aco"
     fewest = 1
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        archive_size: int = 50,
-        locality: float = 1e-4,
-        deviation: float = 0.85,
-    ) -> None:
-        self.population_size = population_size
-        self.archive_size = archive_size
-        self.locality = locality
-        self.deviation = deviation
+    population_size: int = 50
+    archive_size: int = 50
+    locality: float = 1e-4
+    deviation: float = 0.85
 
     def search(self, run: Run) -> Search:
         size, rng = self.archive_size, run.rng

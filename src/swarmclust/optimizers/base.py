@@ -12,6 +12,9 @@ from swarmclust.optimizers.problem import Search
 class Optimizer(BaseEstimator, ABC):
     """Parameters, and a `search` that holds all the state of a run in its local variables.
 
+    Ours are dataclasses whose fields are the parameters. They leave equality and `repr` to
+    scikit-learn's base class.
+
     Attributes:
         name: A class in this package that sets one is listed under it.
         fewest: The smallest `population_size` that its moves are defined for.

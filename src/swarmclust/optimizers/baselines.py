@@ -1,10 +1,13 @@
 """Searches with no idea of their own, to measure the others against."""
 
+from dataclasses import dataclass
+
 from swarmclust.optimizers.base import Optimizer
 from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Search
 
 
+@dataclass(eq=False, repr=False)
 class RandomSearch(Optimizer):
     """Random search: fresh starts for ever.
 
@@ -15,8 +18,7 @@ class RandomSearch(Optimizer):
     name = "random"
     fewest = 1
 
-    def __init__(self, population_size: int = 30) -> None:
-        self.population_size = population_size
+    population_size: int = 30
 
     def search(self, run: Run) -> Search:
         while True:

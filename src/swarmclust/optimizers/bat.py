@@ -8,6 +8,7 @@ bat away from the best. Yang's own program draws f from -2 to 0, and so sends it
 """
 
 import math
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -16,6 +17,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Search
 
 
+@dataclass(eq=False, repr=False)
 class Bat(Optimizer):
     """Bats fly at random frequencies or search round the best, and grow quiet as they gain.
 
@@ -32,25 +34,14 @@ class Bat(Optimizer):
 
     name = "ba"
 
-    def __init__(
-        self,
-        population_size: int = 10,
-        max_frequency: float = 2.0,
-        loudness: float = 0.9,
-        pulse_rate: float = 0.5,
-        quieting: float = 0.9,
-        pulse_growth: float = 0.9,
-        local_step: float = 0.1,
-        toward_best: bool = True,
-    ) -> None:
-        self.population_size = population_size
-        self.max_frequency = max_frequency
-        self.loudness = loudness
-        self.pulse_rate = pulse_rate
-        self.quieting = quieting
-        self.pulse_growth = pulse_growth
-        self.local_step = local_step
-        self.toward_best = toward_best
+    population_size: int = 10
+    max_frequency: float = 2.0
+    loudness: float = 0.9
+    pulse_rate: float = 0.5
+    quieting: float = 0.9
+    pulse_growth: float = 0.9
+    local_step: float = 0.1
+    toward_best: bool = field(default=True, kw_only=True)
 
     def _inertia(self, progress: float) -> float:
         return 1.0
@@ -76,6 +67,7 @@ class Bat(Optimizer):
             pulse[taken] = self.pulse_rate * -math.expm1(-self.pulse_growth * run.iteration)  # (12)
 
 
+@dataclass(eq=False, repr=False)
 class WeightedBat(Bat):
     """A bat whose velocity fades, more so as the budget is spent.
 
@@ -86,31 +78,8 @@ class WeightedBat(Bat):
 
     name = "wba"
 
-    def __init__(
-        self,
-        population_size: int = 10,
-        max_frequency: float = 2.0,
-        loudness: float = 0.9,
-        pulse_rate: float = 0.5,
-        quieting: float = 0.9,
-        pulse_growth: float = 0.9,
-        local_step: float = 0.1,
-        first_inertia: float = 0.9,
-        last_inertia: float = 0.4,
-        toward_best: bool = True,
-    ) -> None:
-        super().__init__(
-            population_size,
-            max_frequency,
-            loudness,
-            pulse_rate,
-            quieting,
-            pulse_growth,
-            local_step,
-            toward_best,
-        )
-        self.first_inertia = first_inertia
-        self.last_inertia = last_inertia
+    first_inertia: float = 0.9
+    last_inertia: float = 0.4
 
     def _inertia(self, progress: float) -> float:
         return self.first_inertia - (self.first_inertia - self.last_inertia) * progress  # (14)

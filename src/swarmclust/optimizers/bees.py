@@ -4,6 +4,7 @@ Our readings: the bees of a phase fly at once, and onlookers choose in proportio
 """
 
 from collections.abc import Generator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -30,6 +31,7 @@ def _forage(
             failures[source] = 0
 
 
+@dataclass(eq=False, repr=False)
 class BeeColony(Optimizer):
     """Employed bees try every source and onlookers the good ones; a scout replaces a spent one.
 
@@ -40,9 +42,8 @@ class BeeColony(Optimizer):
 
     name = "abc"
 
-    def __init__(self, population_size: int = 50, patience: float = 1.0) -> None:
-        self.population_size = population_size
-        self.patience = patience
+    population_size: int = 50
+    patience: float = 1.0
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng

@@ -4,6 +4,8 @@ Equation numbers are Zheng's. Our readings: the stimulus I is the cost; all butt
 once and keep a move that is no worse; (4), printed as ``b / c * T``, is ``b / (c * T)``.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -12,6 +14,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Array, Search, Swarm
 
 
+@dataclass(eq=False, repr=False)
 class Butterfly(Optimizer):
     """Steps grow with a butterfly's fragrance, so they depend on the units of the cost.
 
@@ -25,19 +28,11 @@ class Butterfly(Optimizer):
 
     name = "boa"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        switch_probability: float = 0.8,
-        modality: float = 0.01,
-        exponent: float = 0.1,
-        modality_growth: float = 0.025,
-    ) -> None:
-        self.population_size = population_size
-        self.switch_probability = switch_probability
-        self.modality = modality
-        self.exponent = exponent
-        self.modality_growth = modality_growth
+    population_size: int = 50
+    switch_probability: float = 0.8
+    modality: float = 0.01
+    exponent: float = 0.1
+    modality_growth: float = 0.025
 
     def _local_step(self, run: Run, x: Array, j: Array, k: Array, fragrance: Array) -> Array:
         r = run.rng.random((len(x), 1))
@@ -64,10 +59,12 @@ class Butterfly(Optimizer):
             spent += share
 
 
+@dataclass(eq=False, repr=False)
 class ImprovedButterfly(Butterfly):
     """Butterflies whose local move follows the best, and which then breed.
 
     Parameters:
+        switch_probability: p, which the paper lowers.
         crossover_probability: For each consecutive pair.
         mutation_probability: For each butterfly. The paper prints none; this is our reading, as
             are a and b, which are the original's.
@@ -78,23 +75,11 @@ class ImprovedButterfly(Butterfly):
 
     name = "iboa"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        switch_probability: float = 0.1,
-        modality: float = 0.01,
-        exponent: float = 0.1,
-        modality_growth: float = 0.025,
-        crossover_probability: float = 0.85,
-        mutation_probability: float = 0.1,
-        guided_move: bool = True,
-        genetic_operators: bool = True,
-    ) -> None:
-        super().__init__(population_size, switch_probability, modality, exponent, modality_growth)
-        self.crossover_probability = crossover_probability
-        self.mutation_probability = mutation_probability
-        self.guided_move = guided_move
-        self.genetic_operators = genetic_operators
+    switch_probability: float = 0.1
+    crossover_probability: float = 0.85
+    mutation_probability: float = 0.1
+    guided_move: bool = True
+    genetic_operators: bool = True
 
     def _local_step(self, run: Run, x: Array, j: Array, k: Array, fragrance: Array) -> Array:
         if not self.guided_move:

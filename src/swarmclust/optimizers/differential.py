@@ -1,5 +1,7 @@
 """Differential evolution (Storn and Price 1997), in the form rand/1/bin."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -8,6 +10,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Search
 
 
+@dataclass(eq=False, repr=False)
 class DifferentialEvolution(Optimizer):
     """Each member is crossed with a second one plus the difference of two more.
 
@@ -20,12 +23,9 @@ class DifferentialEvolution(Optimizer):
     name = "de"
     fewest = 4
 
-    def __init__(
-        self, population_size: int = 50, weight: float = 0.5, crossover_probability: float = 0.9
-    ) -> None:
-        self.population_size = population_size
-        self.weight = weight
-        self.crossover_probability = crossover_probability
+    population_size: int = 50
+    weight: float = 0.5
+    crossover_probability: float = 0.9
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng

@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ class _BudgetSpent(BaseException):
     """Ends a library's own loop. It is no `Exception`, which that loop might catch."""
 
 
+@dataclass(eq=False, repr=False)
 class External(Optimizer):
     """Any library's minimiser, stopped when our budget ends.
 
@@ -34,8 +36,8 @@ class External(Optimizer):
 
     fewest = 1
 
-    def __init__(self, run: Callable[..., Any] | None = None, population_size: int = 30) -> None:
-        self.run, self.population_size = run, population_size
+    run: Callable[..., Any] | None = None
+    population_size: int = 30
 
     def search(self, run: Run) -> Search:
         if not callable(self.run):

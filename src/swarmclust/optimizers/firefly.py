@@ -6,6 +6,7 @@ alone; every move is kept.
 """
 
 from abc import abstractmethod
+from dataclasses import dataclass, field
 from typing import Protocol, cast
 
 import numpy as np
@@ -26,15 +27,16 @@ def _spread(x: Array, cost: Array) -> float:
     return float(np.square(x - x[cost.argmin()]).sum())  # (7)
 
 
+@dataclass(eq=False, repr=False)
 class _Fireflies(Optimizer):
     """The moves that both forms share. They differ in how the random step shrinks."""
 
-    population_size: int
-    step: float
-    attraction: float
-    least_attraction: float
-    absorption: float
-    data_units: bool
+    population_size: int = 20
+    step: float = 0.5
+    attraction: float = 1.0
+    least_attraction: float = 0.2
+    absorption: float = 1.0
+    data_units: bool = field(default=False, kw_only=True)
 
     @abstractmethod
     def _next_step(self, run: Run, step: float, spread_ratio: float) -> float:
@@ -67,6 +69,7 @@ class _Fireflies(Optimizer):
             step = self._next_step(run, step, spread / before if before else 0.0)
 
 
+@dataclass(eq=False, repr=False)
 class Firefly(_Fireflies):
     """Fireflies are drawn to brighter ones, less so from afar. A lower cost is brighter.
 
@@ -86,28 +89,13 @@ class Firefly(_Fireflies):
 
     name = "fa"
 
-    def __init__(
-        self,
-        population_size: int = 20,
-        step: float = 0.5,
-        attraction: float = 1.0,
-        least_attraction: float = 0.2,
-        absorption: float = 1.0,
-        step_decay: float = 1e-4,
-        data_units: bool = False,
-    ) -> None:
-        self.population_size = population_size
-        self.step = step
-        self.attraction = attraction
-        self.least_attraction = least_attraction
-        self.absorption = absorption
-        self.step_decay = step_decay
-        self.data_units = data_units
+    step_decay: float = 1e-4
 
     def _next_step(self, run: Run, step: float, spread_ratio: float) -> float:
         return float(self.step * self.step_decay**run.progress)
 
 
+@dataclass(eq=False, repr=False)
 class AdaptiveFirefly(_Fireflies):
     """Fireflies whose random step shrinks as they gather.
 
@@ -119,23 +107,7 @@ class AdaptiveFirefly(_Fireflies):
 
     name = "asfa"
 
-    def __init__(
-        self,
-        population_size: int = 20,
-        step: float = 0.5,
-        attraction: float = 1.0,
-        least_attraction: float = 0.2,
-        absorption: float = 1.0,
-        least_factor: float = 0.9,
-        data_units: bool = False,
-    ) -> None:
-        self.population_size = population_size
-        self.step = step
-        self.attraction = attraction
-        self.least_attraction = least_attraction
-        self.absorption = absorption
-        self.least_factor = least_factor
-        self.data_units = data_units
+    least_factor: float = 0.9
 
     def _next_step(self, run: Run, step: float, spread_ratio: float) -> float:
         return step * min(max(spread_ratio, self.least_factor), 1.0)  # (6)

@@ -1,6 +1,7 @@
 """The flower pollination algorithm (Yang 2012)."""
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +19,7 @@ def _levy(rng: np.random.Generator, exponent: float, shape: tuple[int, ...]) -> 
     return u * (above / below / np.abs(v)) ** (1 / exponent)
 
 
+@dataclass(eq=False, repr=False)
 class FlowerPollination(Optimizer):
     """Pollen takes a Levy flight along the way to the best flower, or drifts between two others.
 
@@ -30,17 +32,10 @@ class FlowerPollination(Optimizer):
 
     name = "fpa"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        switch_probability: float = 0.8,
-        exponent: float = 1.5,
-        flight_scale: float = 0.1,
-    ) -> None:
-        self.population_size = population_size
-        self.switch_probability = switch_probability
-        self.exponent = exponent
-        self.flight_scale = flight_scale
+    population_size: int = 50
+    switch_probability: float = 0.8
+    exponent: float = 1.5
+    flight_scale: float = 0.1
 
     def search(self, run: Run) -> Search:
         if not 0 < self.exponent < 2:

@@ -5,6 +5,7 @@ rank by cost, which orders them as the paper's fitness (16) does.
 """
 
 from collections.abc import Generator
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Array, Search, Swarm
 
 
+@dataclass(eq=False, repr=False)
 class FrogLeaping(Optimizer):
     """Each group's worst frog leaps to the group's best, or to the best of all, or is replaced.
 
@@ -25,17 +27,10 @@ class FrogLeaping(Optimizer):
 
     name = "sfla"
 
-    def __init__(
-        self,
-        population_size: int = 30,
-        n_memeplexes: int = 5,
-        local_steps: int = 5,
-        max_leap: float = 0.5,
-    ) -> None:
-        self.population_size = population_size
-        self.n_memeplexes = n_memeplexes
-        self.local_steps = local_steps
-        self.max_leap = max_leap
+    population_size: int = 30
+    n_memeplexes: int = 5
+    local_steps: int = 5
+    max_leap: float = 0.5
 
     def _leap(
         self, run: Run, x: Array, cost: list[float], worst: list[int], targets: Array

@@ -1,5 +1,7 @@
 """A real-coded genetic algorithm (Holland 1975), and honey-bee mating (Abbass 2001)."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -20,6 +22,7 @@ def _mutate(rng: np.random.Generator, x: Array, scale: float) -> Array:
     return x
 
 
+@dataclass(eq=False, repr=False)
 class Genetic(Optimizer):
     """Tournaments of two, blend crossover, Gaussian mutation and one elite.
 
@@ -32,17 +35,10 @@ class Genetic(Optimizer):
 
     name = "ga"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        crossover_probability: float = 0.85,
-        blend: float = 0.5,
-        mutation_scale: float = 0.1,
-    ) -> None:
-        self.population_size = population_size
-        self.crossover_probability = crossover_probability
-        self.blend = blend
-        self.mutation_scale = mutation_scale
+    population_size: int = 50
+    crossover_probability: float = 0.85
+    blend: float = 0.5
+    mutation_scale: float = 0.1
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng
@@ -58,6 +54,7 @@ class Genetic(Optimizer):
             x[1:], cost[1:] = scored.x, scored.cost
 
 
+@dataclass(eq=False, repr=False)
 class HoneyBeeMating(Optimizer):
     """The best solution is the queen. Her broods by the drones she accepts are the next drones.
 
@@ -74,19 +71,11 @@ class HoneyBeeMating(Optimizer):
 
     name = "hbmo"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        max_mates: int = 10,
-        slowing: float = 0.98,
-        blend: float = 0.5,
-        mutation_scale: float = 0.1,
-    ) -> None:
-        self.population_size = population_size
-        self.max_mates = max_mates
-        self.slowing = slowing
-        self.blend = blend
-        self.mutation_scale = mutation_scale
+    population_size: int = 50
+    max_mates: int = 10
+    slowing: float = 0.98
+    blend: float = 0.5
+    mutation_scale: float = 0.1
 
     def _mates(self, run: Run, broods: Swarm) -> Array:
         drones = run.rng.permutation(len(broods.cost))

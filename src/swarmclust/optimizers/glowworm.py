@@ -5,6 +5,7 @@ closely. Our reading: a worm's brightness is the swarm's lowest cost over its ow
 """
 
 import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Search
 
 
+@dataclass(eq=False, repr=False)
 class Glowworm(Optimizer):
     """Each worm steps towards a brighter neighbour, and sees at most the cube's diagonal.
 
@@ -29,23 +31,13 @@ class Glowworm(Optimizer):
 
     name = "gso"
 
-    def __init__(
-        self,
-        population_size: int = 50,
-        decay: float = 0.4,
-        gain: float = 0.6,
-        range_gain: float = 0.08,
-        n_neighbors: int = 5,
-        step: float = 0.03,
-        luciferin: float = 5.0,
-    ) -> None:
-        self.population_size = population_size
-        self.decay = decay
-        self.gain = gain
-        self.range_gain = range_gain
-        self.n_neighbors = n_neighbors
-        self.step = step
-        self.luciferin = luciferin
+    population_size: int = 50
+    decay: float = 0.4
+    gain: float = 0.6
+    range_gain: float = 0.08
+    n_neighbors: int = 5
+    step: float = 0.03
+    luciferin: float = 5.0
 
     def search(self, run: Run) -> Search:
         n = self.population_size

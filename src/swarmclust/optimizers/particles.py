@@ -1,5 +1,7 @@
 """Particle swarm optimisation (Kennedy and Eberhart 1995), with inertia and a global best."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -7,6 +9,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Search
 
 
+@dataclass(eq=False, repr=False)
 class ParticleSwarm(Optimizer):
     """Each particle is drawn towards its own best place and the swarm's.
 
@@ -20,17 +23,10 @@ class ParticleSwarm(Optimizer):
 
     name = "pso"
 
-    def __init__(
-        self,
-        population_size: int = 30,
-        inertia: float = 0.73,
-        pull: float = 1.5,
-        rebound: float = 0.5,
-    ) -> None:
-        self.population_size = population_size
-        self.inertia = inertia
-        self.pull = pull
-        self.rebound = rebound
+    population_size: int = 30
+    inertia: float = 0.73
+    pull: float = 1.5
+    rebound: float = 0.5
 
     def search(self, run: Run) -> Search:
         memory = yield run.sample(self.population_size)

@@ -4,6 +4,8 @@ Equation numbers are Yang and Shi's. They print no parameter values and no decod
 the way that the gates join the swarm are our reading.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
@@ -11,6 +13,7 @@ from swarmclust.optimizers.driver import Run
 from swarmclust.optimizers.problem import Array, Search
 
 
+@dataclass(eq=False, repr=False)
 class QuantumSwarm(Optimizer):
     """Particles have no velocity: each is drawn afresh round a point between two bests.
 
@@ -22,15 +25,9 @@ class QuantumSwarm(Optimizer):
 
     name = "qpso"
 
-    def __init__(
-        self,
-        population_size: int = 30,
-        first_contraction: float = 1.0,
-        last_contraction: float = 0.5,
-    ) -> None:
-        self.population_size = population_size
-        self.first_contraction = first_contraction
-        self.last_contraction = last_contraction
+    population_size: int = 30
+    first_contraction: float = 1.0
+    last_contraction: float = 0.5
 
     def _move(self, run: Run, x: Array, bests: Array, leader: int) -> Array:
         first, last = self.first_contraction, self.last_contraction
@@ -49,6 +46,7 @@ class QuantumSwarm(Optimizer):
             memory.keep_better(moved)
 
 
+@dataclass(eq=False, repr=False)
 class GatedQuantumSwarm(QuantumSwarm):
     """Each coordinate is a qubit at the squared sine of its angle, and the swarm moves the angles.
 
@@ -58,15 +56,7 @@ class GatedQuantumSwarm(QuantumSwarm):
 
     name = "qpso-gates"
 
-    def __init__(
-        self,
-        population_size: int = 30,
-        first_contraction: float = 1.0,
-        last_contraction: float = 0.5,
-        swap_probability: float = 0.01,
-    ) -> None:
-        super().__init__(population_size, first_contraction, last_contraction)
-        self.swap_probability = swap_probability
+    swap_probability: float = 0.01
 
     def _move(self, run: Run, x: Array, bests: Array, leader: int) -> Array:
         angles, best_angles = np.arcsin(np.sqrt((x, bests)))  # (6)
