@@ -10,7 +10,7 @@ from benchmarks.suites.awkward import cases
 from benchmarks.suites.optimizers import OBJECTIVES, searcher
 from benchmarks.tools import features, table, timed
 from swarmclust import method, optimizers
-from swarmclust.estimators.recipes.centers import RECIPES
+from swarmclust.estimators.named import CENTER_RECIPES
 
 _ROWS, _EVALUATIONS = 10_000, 200
 
@@ -43,7 +43,7 @@ def run(data: Path) -> str:
     """Return the median gain, and the least."""
     warnings.simplefilter("ignore")
     cmc, rows, gains = features(data / "papers/cmc.csv"), [], {}
-    for name in RECIPES:
+    for name in CENTER_RECIPES:
         model = method(name, n_clusters=3, random_state=0).fit(cmc)
         gains[name] = _gain(model, cmc, _plain(cmc, 3, getattr(model, "objective", "fuzzy")))
     for title, (whole, k) in cases().items():

@@ -8,10 +8,10 @@ from sklearn.metrics import adjusted_rand_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from swarmclust import load, method, save
-from swarmclust.estimators.recipes.density import RECIPES
+from swarmclust.estimators.named import DENSITY_RECIPES
 from swarmclust.plot.decision import decision_graph
 
-PEAKS = [name for name in RECIPES if name != "dbscan"]
+PEAKS = [name for name in DENSITY_RECIPES if name != "dbscan"]
 X, Y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
 
 
@@ -20,13 +20,13 @@ def make(name, **params):
     return model.set_params(random_state=0, max_iter=3) if name == "wbadpc" else model
 
 
-@parametrize_with_checks([make(name) for name in RECIPES])
+@parametrize_with_checks([make(name) for name in DENSITY_RECIPES])
 @pytest.mark.filterwarnings("ignore")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", DENSITY_RECIPES)
 def test_a_saved_model_predicts_its_own_labels(name, tmp_path):
     rows = np.vstack([X, X[:40]]).round(1)
     model = make(name).fit(rows)
@@ -35,14 +35,14 @@ def test_a_saved_model_predicts_its_own_labels(name, tmp_path):
     assert model.n_clusters_ == model.labels_.max() + 1
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", DENSITY_RECIPES)
 @pytest.mark.parametrize("n", [1, 2, 50])
 def test_equal_rows_are_one_cluster(name, n):
     model = make(name).fit(np.full((n, 3), 7.0))
     assert model.n_clusters_ == (name != "dbscan" or n >= 5)
 
 
-@pytest.mark.parametrize("name", RECIPES)
+@pytest.mark.parametrize("name", DENSITY_RECIPES)
 def test_a_bad_value_is_located(name):
     rows = X.copy()
     rows[17, 1] = np.nan

@@ -185,9 +185,9 @@ from swarmclust import optimizers
 
 assert "swarmclust.optimizers.bat" not in sys.modules
 optimizers.__path__.append(sys.argv[1])
-from swarmclust.estimators.named import all_recipes, method
+from swarmclust.estimators.named import RECIPES, method
 
-assert dict(all_recipes())["moths"].summary == "Moths circle the best."
+assert RECIPES["moths"].summary == "Moths circle the best."
 assert type(method("moths").optimizer) is optimizers.Moths
 assert optimizers.minimize(lambda x: x @ x, [(-1, 1)], "moths", max_iter=50).cost < 1e-3
 """

@@ -12,14 +12,13 @@ from sklearn.datasets import load_iris, load_wine
 
 from swarmclust import method, methods, optimizers
 from swarmclust.estimators import classic
-from swarmclust.estimators.recipes import plain
-from swarmclust.estimators.recipes.centers import RECIPES
+from swarmclust.estimators.named import DENSITY_RECIPES
 
 X = blobs(200, 3, 6, spread=5.0)[0]
 IRIS = load_iris().data
 
 
-@pytest.mark.parametrize("name", RECIPES | plain.RECIPES)
+@pytest.mark.parametrize("name", [name for name in methods() if name not in DENSITY_RECIPES])
 def test_a_recipe_runs_on_an_evaluation_budget_alone(name):
     model = method(name, n_clusters=3, max_evaluations=500, max_iter=None, random_state=0)
     assert model.fit(X).n_evaluations_ <= 500

@@ -6,7 +6,6 @@ Each has the attributes of `DensityPeaks` that apply to it, and none scales the 
 from typing import Any
 
 import numpy as np
-from sklearn.cluster import DBSCAN
 
 from swarmclust.backends.workers import Workers
 from swarmclust.density.assignment import assign_by_neighbors
@@ -222,6 +221,8 @@ class QuantileDBSCAN(NeighborClusterer):
         self.n_threads = n_threads
 
     def _cluster(self, X: Array, points: IndexedRows, workers: Workers) -> None:
+        from sklearn.cluster import DBSCAN  # slow to import, and every command lists this class
+
         least, tree = checks.check_count("min_samples", self.min_samples, 2), points.tree
         k = min(least, len(X)) - 1
         _check_listed("min_samples", k + 1, points)
