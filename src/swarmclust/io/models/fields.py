@@ -7,19 +7,21 @@ Lengths have names, such as ``"features"``. The first field that meets a name re
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
-from pkgutil import resolve_name
+import sys
+from collections.abc import Collection
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from swarmclust import optimizers
+from swarmclust.backends.base import LARGEST_VALUE
 from swarmclust.optimizers.baselines import OneStart
 
 Sizes = dict[str, int]
 
+LARGEST = sys.float_info.max
+COORDINATES = (-2 * LARGEST_VALUE, 2 * LARGEST_VALUE)  # a mean may round to past the rows' limit
 _BIT_GENERATORS = ("PCG64", "PCG64DXSM", "MT19937", "Philox", "SFC64")
 
 
@@ -29,21 +31,13 @@ def require(condition: Any, complaint: str) -> None:
         raise ValueError(complaint)
 
 
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    """Put a field's name before any complaint about it."""
-    try:
-        yield
-    except ValueError as error:
-        raise ValueError(f"{name}: {error}") from None
-
-
 def _agree(sizes: Sizes, name: str, length: int) -> None:
     if sizes.setdefault(name, length) != length:
         raise ValueError(f"it has {length:,} {name}, but the model has {sizes[name]:,}")
 
 
-def _foreign(value: Any) -> ValueError:
+def foreign(value: Any) -> ValueError:
+    """Return the error for a value that no field can hold."""
     return ValueError(
         f"A {type(value).__name__} cannot be saved: a model file holds no code, so it takes only "
         "swarmclust's own estimators and optimisers. Replace it with set_params, or use joblib."
@@ -57,26 +51,13 @@ class Field:
         """Return `value` as JSON's types and arrays."""
         value = value.item() if isinstance(value, np.generic) else value
         if not isinstance(value, bool | int | float | str | None):
-            raise _foreign(value)
+            raise foreign(value)
         return value
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
         """Return the value that `write` was given, or raise ValueError if it is not valid."""
         require(isinstance(stored, bool | int | float | str | None), "it is not a single value")
         return stored
-
-
-@dataclass
-class MayLack(Field):
-    """An attribute that a model may lack. One that is a lazy Dask result is left out."""
-
-    present: Field
-
-    def write(self, value: Any) -> Any:
-        return self.present.write(value)
-
-    def read(self, stored: Any, sizes: Sizes) -> Any:
-        return self.present.read(stored, sizes)
 
 
 @dataclass
@@ -125,7 +106,7 @@ class Number(Field):
     """A number. If `above` is given, it is greater than that and at most `high`."""
 
     above: float | None = None
-    high: float = float(np.finfo(float).max)
+    high: float = LARGEST
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
         require(type(stored) in (int, float), "it is not a number")
@@ -169,12 +150,62 @@ class ArrayOf(Field):
         return np.ascontiguousarray(stored)
 
 
-class Matrices(Field):
-    """An object array of float64 matrices of one width, stored end to end."""
+class Entries(Field):
+    """A dictionary with fixed keys, of which the `optional` ones may be absent."""
 
-    def __init__(self, length: str, width: str) -> None:
-        self.heights = ArrayOf("int64", length, within=(0, math.inf))
-        self.rows = ArrayOf("float64", None, width)
+    def __init__(self, optional: Collection[str] = (), /, **fields: Field) -> None:
+        self.optional, self.fields = optional, fields
+
+    def write(self, value: Any) -> Any:
+        return {
+            name: kind.write(value[name]) for name, kind in self.fields.items() if name in value
+        }
+
+    def read(self, stored: Any, sizes: Sizes) -> Any:
+        require(isinstance(stored, dict), "it is not a dictionary")
+        unknown = sorted(stored.keys() - self.fields.keys())
+        require(not unknown, f"{unknown} is unknown")
+        values = {}
+        for name, kind in self.fields.items():  # in order, so that lengths are known before indices
+            try:
+                require(name in stored or name in self.optional, "it is missing")
+                if name in stored:
+                    values[name] = kind.read(stored[name], sizes)
+            except ValueError as error:
+                raise ValueError(f"{name}: {error}") from None
+        return values
+
+
+class Records(Entries):
+    """A record array, stored by column."""
+
+    def write(self, value: Any) -> Any:
+        return super().write({name: value[name] for name in self.fields})
+
+    def read(self, stored: Any, sizes: Sizes) -> Any:
+        columns = super().read(stored, sizes)
+        return np.rec.fromarrays(list(columns.values()), names=list(columns))
+
+
+class Steps(Entries):
+    """A pipeline's steps, which have fixed names and a fixed order."""
+
+    def write(self, value: Any) -> Any:
+        require(
+            [name for name, _ in value] == list(self.fields),
+            f"Only a pipeline with the steps {', '.join(self.fields)} can be saved. Use joblib.",
+        )
+        return super().write(dict(value))
+
+    def read(self, stored: Any, sizes: Sizes) -> Any:
+        return list(super().read(stored, sizes).items())
+
+
+class PastCenters(Field):
+    """An object array with the centres of each improvement, stored end to end."""
+
+    heights = ArrayOf("int64", "improvements", within=(0, math.inf))
+    rows = ArrayOf("float64", None, "features")
 
     def write(self, value: Any) -> Any:
         return {
@@ -189,34 +220,6 @@ class Matrices(Field):
         rows = self.rows.read(stored["rows"], sizes)
         require(sum(heights.tolist()) == len(rows), "its heights do not add up to its rows")
         return np.fromiter(np.split(rows, heights.cumsum()[:-1]), object)
-
-
-class Records(Field):
-    """A record array, stored by column."""
-
-    def __init__(self, **columns: Field) -> None:
-        self.columns = columns
-
-    def write(self, value: Any) -> Any:
-        return {name: column.write(value[name]) for name, column in self.columns.items()}
-
-    def read(self, stored: Any, sizes: Sizes) -> Any:
-        columns = _read_all(self.columns, stored, sizes, required=self.columns)
-        layout = [(name, column.dtype) for name, column in columns.items()]
-        return np.rec.fromarrays(list(columns.values()), layout)
-
-
-class Entries(Field):
-    """A dictionary with fixed keys, any of which may be absent."""
-
-    def __init__(self, **entries: Field) -> None:
-        self.entries = entries
-
-    def write(self, value: Any) -> Any:
-        return {key: entry.write(value[key]) for key, entry in self.entries.items() if key in value}
-
-    def read(self, stored: Any, sizes: Sizes) -> Any:
-        return _read_all(self.entries, stored, sizes)
 
 
 @dataclass
@@ -335,90 +338,4 @@ class OptimizerField(Field):
         classes = self._classes()
         kind = classes[OneOf(*classes).read(stored["name"], sizes)]
         fields = dict.fromkeys(kind().get_params(deep=False), Field())
-        return kind(**_read_all(fields, stored["parameters"], sizes))
-
-
-def _read_all(
-    fields: Mapping[str, Field], stored: Any, sizes: Sizes, required: Collection[str] = ()
-) -> dict[str, Any]:
-    """Read a dictionary in the order of `fields`, so that lengths are known before indices."""
-    require(isinstance(stored, dict), "it is not a dictionary")
-    require(stored.keys() <= fields.keys(), f"{sorted(stored.keys() - fields.keys())} is unknown")
-    values = {}
-    for name, kind in fields.items():
-        with _reading(name):
-            if name in stored:
-                values[name] = kind.read(stored[name], sizes)
-            else:
-                require(name not in required, "it is missing")
-    return values
-
-
-@dataclass(frozen=True)
-class Schema:
-    """All that is saved of one class.
-
-    Attributes:
-        home: Where the class is, as ``module:name``. It is imported only when a file needs it,
-            and the file does not record it.
-        parameters: Arguments of its constructor. One that a file lacks takes its default.
-        attributes: What `fit` sets and cannot be rebuilt.
-        held_in: For an attribute that the object holds under another name, that name.
-        check: Raises ValueError if a restored object's fields contradict each other.
-    """
-
-    home: str
-    parameters: Mapping[str, Field]
-    attributes: Mapping[str, Field]
-    held_in: Mapping[str, str] = field(default_factory=dict)
-    check: Callable[[Any], None] = lambda _: None
-
-
-@dataclass
-class Object(Field):
-    """An instance of one of the classes in `schemas`, stored under the name of its kind."""
-
-    schemas: Mapping[str, Schema]
-
-    def write(self, value: Any) -> Any:
-        kinds = {schema.home: kind for kind, schema in self.schemas.items()}
-        if not (kind := kinds.get(f"{type(value).__module__}:{type(value).__qualname__}")):
-            raise _foreign(value)
-        schema, attributes = self.schemas[kind], {}
-        for name, attribute in schema.attributes.items():
-            own = schema.held_in.get(name, name)
-            if hasattr(value, own) and not hasattr(getattr(value, own), "__dask_graph__"):
-                attributes[name] = attribute.write(getattr(value, own))
-        parameters = {k: f.write(getattr(value, k)) for k, f in schema.parameters.items()}
-        return {"kind": kind, "parameters": parameters, "attributes": attributes}
-
-    def read(self, stored: Any, sizes: Sizes) -> Any:
-        require(stored["kind"] in self.schemas, f"the kind {stored['kind']!r:.60} is unknown here")
-        schema = self.schemas[stored["kind"]]
-        value = resolve_name(schema.home)(
-            **_read_all(schema.parameters, stored["parameters"], sizes)
-        )
-        required = [name for name, f in schema.attributes.items() if not isinstance(f, MayLack)]
-        for name, item in _read_all(
-            schema.attributes, stored["attributes"], sizes, required
-        ).items():
-            setattr(value, schema.held_in.get(name, name), item)
-        schema.check(value)
-        return value
-
-
-class Steps(Field):
-    """A pipeline's steps, which have fixed names and a fixed order."""
-
-    def __init__(self, **steps: Field) -> None:
-        self.steps = steps
-
-    def write(self, value: Any) -> Any:
-        require(
-            [name for name, _ in value] == list(self.steps),
-            f"Only a pipeline with the steps {', '.join(self.steps)} can be saved. Use joblib.",
-        )
-        return {name: self.steps[name].write(step) for name, step in value}
-
-    def read(self, stored: Any, sizes: Sizes) -> Any:
-        return list(_read_all(self.steps, stored, sizes, required=self.steps).items())
+        return kind(**Entries(fields.keys(), **fields).read(stored["parameters"], sizes))

@@ -1,122 +1,169 @@
 """What is saved of each kind of model. Nothing else reaches a file.
 
 The names of kinds, parameters and attributes here are the file format, and they never change. A
-class may move or be renamed (`home`), and so may a private attribute (`held_in`).
+class may move or be renamed (`Schema.home`), and so may a private attribute (`_HELD_IN`).
 
-To save a new parameter or attribute, add its line. A file without the parameter gets the
-constructor's default; an attribute that earlier files lack must be `MayLack`, or be filled in by a
+To save a new parameter or attribute, list it. A file without the parameter gets the constructor's
+default; an attribute that earlier files lack must be in `_OPTIONAL`, or be filled in by a
 migration. Once a format is released, any such addition needs a new `FORMAT_VERSION`, so that the
 earlier release asks for an upgrade instead of calling the file damaged.
 """
 
-import sys
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pkgutil import resolve_name
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from swarmclust.backends.base import LARGEST_VALUE
 from swarmclust.estimators.centers import MOST_CLUSTERS
 from swarmclust.io.limits import MOST_COLUMNS
-from swarmclust.io.models.fields import (
-    ArrayOf,
-    ByName,
-    Count,
-    Entries,
-    FeatureNames,
-    Field,
-    Init,
-    ListOf,
-    Matrices,
-    MayLack,
-    Names,
-    Number,
-    Object,
-    OneOf,
-    OptimizerField,
-    OrNone,
-    Records,
-    Schema,
-    Seed,
-    Steps,
-    require,
-)
+from swarmclust.io.models import fields
+from swarmclust.io.models.fields import COORDINATES, LARGEST, ArrayOf, Count, Field, require
 from swarmclust.io.models.streams import StreamField
 
-# A parameter that only `fit` reads may be any single value, since `fit` checks it. Those that
-# `predict`, `transform` or `score` read are checked here.
-_ANY = Field()
-_THREADS = OrNone(Count(1))
+# The attributes that an object holds under another name.
+_HELD_IN = {
+    "set_output": "_sklearn_output_config",
+    "cluster_weights": "_cluster_weights",
+    "summary": "_stream",
+    "distinct_rows": "points_",
+    "distinct_labels": "point_labels_",
+}
+# The attributes that a model may lack. One that is a lazy Dask result is left out.
+_OPTIONAL = {
+    *("set_output", "feature_names_in_", "labels_", "membership_", "probabilities_"),
+    *("cluster_weights", "summary", "n_steps_", "tame_", "tails_", "knees_", "weight_"),
+}
 
-_FINITE = (-sys.float_info.max, sys.float_info.max)
-_POSITIVE = (np.finfo(float).smallest_subnormal, sys.float_info.max)
-_COORDINATES = (-2 * LARGEST_VALUE, 2 * LARGEST_VALUE)  # a mean may round to past the rows' limit
-_WEIGHTS = (0, sys.float_info.max)
+
+class Schema(NamedTuple):
+    """All that is saved of one class.
+
+    Attributes:
+        home: Where the class is, as ``module:name``. It is imported only when a file needs it,
+            and the file does not record it.
+        parameters: Arguments of its constructor. One that a file lacks takes its default.
+        attributes: What `fit` sets and cannot be rebuilt.
+        check: Raises ValueError if a restored object's fields contradict each other.
+    """
+
+    home: str
+    parameters: Mapping[str, Field]
+    attributes: Mapping[str, Field]
+    check: Callable[[Any], None] = lambda _: None
+
+
+@dataclass
+class Object(Field):
+    """An instance of one of the classes in `schemas`, stored under the name of its kind."""
+
+    schemas: Mapping[str, Schema]
+
+    def write(self, value: Any) -> Any:
+        kinds = {schema.home: kind for kind, schema in self.schemas.items()}
+        if not (kind := kinds.get(f"{type(value).__module__}:{type(value).__qualname__}")):
+            raise fields.foreign(value)
+        schema, attributes = self.schemas[kind], {}
+        for name, attribute in schema.attributes.items():
+            own = _HELD_IN.get(name, name)
+            if hasattr(value, own) and not hasattr(getattr(value, own), "__dask_graph__"):
+                attributes[name] = attribute.write(getattr(value, own))
+        parameters = fields.Entries(**schema.parameters).write(vars(value))
+        return {"kind": kind, "parameters": parameters, "attributes": attributes}
+
+    def read(self, stored: Any, sizes: fields.Sizes) -> Any:
+        require(stored["kind"] in self.schemas, f"the kind {stored['kind']!r:.60} is unknown here")
+        home, parameters, attributes, check = self.schemas[stored["kind"]]
+        given = fields.Entries(parameters.keys(), **parameters).read(stored["parameters"], sizes)
+        value = resolve_name(home)(**given)
+        for name, item in (
+            fields.Entries(_OPTIONAL, **attributes).read(stored["attributes"], sizes).items()
+        ):
+            setattr(value, _HELD_IN.get(name, name), item)
+        check(value)
+        return value
+
+
+def _parameters(names: str) -> dict[str, Field]:
+    """Return the fields of an estimator's parameters.
+
+    One that only `fit` reads may be any single value, since `fit` checks it. Those that `predict`,
+    `transform` or `score` read need a stricter field.
+    """
+    special = {
+        "optimizer": fields.OptimizerField(),
+        "init": fields.Init(),
+        "random_state": fields.Seed(),
+        "n_threads": fields.OrNone(Count(1)),
+    }
+    return {name: special.get(name, Field()) for name in names.split()}
+
+
+_FINITE = (-LARGEST, LARGEST)
+_POSITIVE = (np.finfo(float).smallest_subnormal, LARGEST)
 _SHARES = (0, 1.001)  # with room for rounding
 _MOST_FUZZINESS = 500  # what a fit accepts for two clusters; it accepts less for more
+_INDICES = (
+    "silhouette",
+    "davies_bouldin",
+    "davies-bouldin",
+    "calinski_harabasz",
+    "calinski-harabasz",
+)
 
-_OUTPUT = {"set_output": MayLack(Entries(transform=OneOf("default", "pandas", "polars")))}
-_OUTPUT_HELD_IN = {"set_output": "_sklearn_output_config"}
+_OUTPUT = {
+    "set_output": fields.Entries(
+        ["transform"], transform=fields.OneOf("default", "pandas", "polars")
+    )
+}
 
 _CLUSTERS = {
     "n_features_in_": Count(1, of="features"),
-    "feature_names_in_": MayLack(FeatureNames()),
+    "feature_names_in_": fields.FeatureNames(),
     "n_clusters_": Count(1, of="clusters"),
-    "cluster_centers_": ArrayOf("float64", "clusters", "features", within=_COORDINATES),
-    "labels_": MayLack(ArrayOf("int32", "rows", within=(-1, "clusters"))),
+    "cluster_centers_": ArrayOf("float64", "clusters", "features", within=COORDINATES),
+    "labels_": ArrayOf("int32", "rows", within=(-1, "clusters")),
 }
 
-_SEARCH_PARAMETERS = {
-    "n_clusters": _ANY,
-    "effort": _ANY,
-    "max_time": _ANY,
-    "max_evaluations": _ANY,
-    "max_iter": _ANY,
-    "optimizer": OptimizerField(),
-    "refine": _ANY,
-    "init": Init(),
-    "max_clusters": _ANY,
-    "n_threads": _THREADS,
-    "random_state": Seed(),
-    "verbose": _ANY,
-}
+_SEARCH_PARAMETERS = _parameters(
+    "n_clusters effort max_time max_evaluations max_iter optimizer refine init max_clusters "
+    "n_threads random_state verbose"
+)
 _SEARCH_ATTRIBUTES = {
     **_CLUSTERS,
     **_OUTPUT,
     "n_clusters_": Count(1, MOST_CLUSTERS, of="clusters"),
-    "cost_": Number(),
-    "inertia_": Number(),
+    "cost_": fields.Number(),
+    "inertia_": fields.Number(),
     "n_evaluations_": Count(),
     "n_iter_": Count(),
-    "has_structure_": OneOf(True, False, None),
-    "history_": Records(
+    "has_structure_": fields.OneOf(True, False, None),
+    "history_": fields.Records(
         iteration=ArrayOf("int64", "improvements"),
         evaluations=ArrayOf("int64", "improvements"),
         seconds=ArrayOf("float64", "improvements"),
         cost=ArrayOf("float64", "improvements"),
-        centers=Matrices("improvements", "features"),
+        centers=fields.PastCenters(),
     ),
-    "k_scores_": Records(
+    "k_scores_": fields.Records(
         n_clusters=ArrayOf("int64", "scores"),
         cost=ArrayOf("float64", "scores"),
         score=ArrayOf("float64", "scores"),
     ),
     # For `partial_fit` to go on: the first after `fit`, and the others after batches.
-    "cluster_weights": MayLack(ArrayOf("float64", None, within=_WEIGHTS)),
-    "summary": MayLack(StreamField(_COORDINATES, _WEIGHTS)),
-    "n_steps_": MayLack(Count(1, 2**60)),
+    "cluster_weights": ArrayOf("float64", None, within=(0, LARGEST)),
+    "summary": StreamField(),
+    "n_steps_": Count(1, 2**60),
 }
-_SEARCH_HELD_IN = {**_OUTPUT_HELD_IN, "cluster_weights": "_cluster_weights", "summary": "_stream"}
 
 # A density model labels a new row as the nearest of these. Its index of them is rebuilt.
 _NEIGHBORS = {
     **_CLUSTERS,
-    "distinct_rows": ArrayOf("float64", "distinct rows", "features", within=_COORDINATES),
+    "distinct_rows": ArrayOf("float64", "distinct rows", "features", within=COORDINATES),
     "distinct_labels": ArrayOf("int32", "distinct rows", within=(0, "clusters")),
 }
-_NEIGHBORS_HELD_IN = {"distinct_rows": "points_", "distinct_labels": "point_labels_"}
-_WITH_NOISE = {
-    "distinct_labels": ArrayOf("int32", "distinct rows", within=(-1, "clusters")),
-}
+_WITH_NOISE = {"distinct_labels": ArrayOf("int32", "distinct rows", within=(-1, "clusters"))}
 _PEAKS = {  # "fitted rows" are fewer than "rows" where a sample of a Dask collection was fitted
     **_NEIGHBORS,
     "density_": ArrayOf("float64", "fitted rows"),
@@ -124,130 +171,89 @@ _PEAKS = {  # "fitted rows" are fewer than "rows" where a sample of a Dask colle
     "center_indices_": ArrayOf("int64", "clusters", within=(0, "fitted rows")),
 }
 
+_FLOAT32_CENTERS = ArrayOf("float64 float32", "clusters", "features", within=COORDINATES)
+
 _ESTIMATORS = {
     "swarm-kmeans": Schema(
         "swarmclust.estimators.kmeans:SwarmKMeans",
         {
             **_SEARCH_PARAMETERS,
-            "objective": OneOf(
-                "sse",
-                "distance",
-                "silhouette",
-                "davies_bouldin",
-                "davies-bouldin",
-                "calinski_harabasz",
-                "calinski-harabasz",
-            ),
-            "metric": OneOf("euclidean", "cosine"),
-            "min_cluster_size": _ANY,
-            "max_cluster_size": _ANY,
+            **_parameters("min_cluster_size max_cluster_size"),
+            "objective": fields.OneOf("sse", "distance", *_INDICES),
+            "metric": fields.OneOf("euclidean", "cosine"),
         },
-        {**_SEARCH_ATTRIBUTES, "metric_": OneOf("euclidean", "cosine")},
-        _SEARCH_HELD_IN,
+        {**_SEARCH_ATTRIBUTES, "metric_": fields.OneOf("euclidean", "cosine")},
     ),
     "swarm-fcm": Schema(
         "swarmclust.estimators.fuzzy:SwarmFuzzyCMeans",
-        {**_SEARCH_PARAMETERS, "fuzziness": _ANY},
+        {**_SEARCH_PARAMETERS, "fuzziness": Field()},
         {
             **_SEARCH_ATTRIBUTES,
-            "fuzziness_": Number(above=1, high=_MOST_FUZZINESS),
-            "membership_": MayLack(ArrayOf("float64 float32", "rows", "clusters", within=_SHARES)),
+            "fuzziness_": fields.Number(above=1, high=_MOST_FUZZINESS),
+            "membership_": ArrayOf("float64 float32", "rows", "clusters", within=_SHARES),
         },
-        _SEARCH_HELD_IN,
     ),
     "sklearn-kmeans": Schema(
         "swarmclust.estimators.compatible:KMeans",
-        {
-            **dict.fromkeys(["n_clusters", "n_init", "max_iter", "tol", "verbose"], _ANY),
-            **dict.fromkeys(["copy_x", "algorithm"], _ANY),
-            "init": Init(),
-            "random_state": Seed(),
-        },
-        {
-            **_SEARCH_ATTRIBUTES,
-            "cluster_centers_": ArrayOf(
-                "float64 float32", "clusters", "features", within=_COORDINATES
-            ),
-        },
-        _SEARCH_HELD_IN,
+        _parameters("n_clusters n_init max_iter tol verbose copy_x algorithm init random_state"),
+        {**_SEARCH_ATTRIBUTES, "cluster_centers_": _FLOAT32_CENTERS},
     ),
     "density-peaks": Schema(
         "swarmclust.estimators.density:DensityPeaks",
-        {
-            "n_clusters": _ANY,
-            "cutoff": _ANY,
-            "kernel": _ANY,
-            "metric": _ANY,
-            "min_cluster_size": _ANY,
-            "noise": _ANY,
-            "n_threads": _THREADS,
-            "random_state": Seed(),
-            "verbose": _ANY,
-        },
+        _parameters(
+            "n_clusters cutoff kernel metric min_cluster_size noise n_threads random_state verbose"
+        ),
         {
             **_PEAKS,
             **_WITH_NOISE,
-            "distinct_rows": ArrayOf("float64", "distinct rows", None, within=_COORDINATES),
-            "metric_": OneOf("euclidean", "cosine", "haversine"),
-            "reaches_": OrNone(ArrayOf("float64", "clusters", within=(0, sys.float_info.max))),
-            "probabilities_": MayLack(ArrayOf("float64", "fitted rows", within=_SHARES)),
+            "distinct_rows": ArrayOf("float64", "distinct rows", None, within=COORDINATES),
+            "metric_": fields.OneOf("euclidean", "cosine", "haversine"),
+            "reaches_": fields.OrNone(ArrayOf("float64", "clusters", within=(0, LARGEST))),
+            "probabilities_": ArrayOf("float64", "fitted rows", within=_SHARES),
             "halo_": ArrayOf("bool", "fitted rows"),
-            "cutoff_": OrNone(Number()),
-            "n_neighbors_": OrNone(Count()),
+            "cutoff_": fields.OrNone(fields.Number()),
+            "n_neighbors_": fields.OrNone(Count()),
         },
-        _NEIGHBORS_HELD_IN,
     ),
     "dpc": Schema(
         "swarmclust.estimators.classic:DPC",
-        {"n_clusters": _ANY, "quantile": _ANY, "kernel": _ANY, "n_threads": _THREADS},
-        {**_PEAKS, "cutoff_": Number()},
-        _NEIGHBORS_HELD_IN,
+        _parameters("n_clusters quantile kernel n_threads"),
+        {**_PEAKS, "cutoff_": fields.Number()},
     ),
     "wbadpc": Schema(
         "swarmclust.estimators.classic:WBADPC",
-        {
-            "n_clusters": _ANY,
-            "kernel": _ANY,
-            "optimizer": OptimizerField(),
-            "max_iter": _ANY,
-            "n_threads": _THREADS,
-            "random_state": Seed(),
-        },
-        {**_PEAKS, "cutoff_": Number(), "silhouette_": Number(), "n_iter_": Count()},
-        _NEIGHBORS_HELD_IN,
+        _parameters("n_clusters kernel optimizer max_iter n_threads random_state"),
+        {**_PEAKS, "cutoff_": fields.Number(), "silhouette_": fields.Number(), "n_iter_": Count()},
     ),
     "knn-dpc": Schema(
         "swarmclust.estimators.classic:KNNDPC",
-        {"n_clusters": _ANY, "n_neighbors": _ANY, "n_threads": _THREADS},
+        _parameters("n_clusters n_neighbors n_threads"),
         {**_PEAKS, "n_neighbors_": Count()},
-        _NEIGHBORS_HELD_IN,
     ),
     "dbscan": Schema(
         "swarmclust.estimators.classic:QuantileDBSCAN",
-        {"min_samples": _ANY, "quantile": _ANY, "n_threads": _THREADS},
+        _parameters("min_samples quantile n_threads"),
         {
             **_NEIGHBORS,
-            "n_clusters_": Count(0, of="clusters"),
             **_WITH_NOISE,
-            "eps_": Number(above=0),
+            "n_clusters_": Count(0, of="clusters"),
+            "eps_": fields.Number(above=0),
         },
-        _NEIGHBORS_HELD_IN,
     ),
 }
 
 _COLUMNS = Schema(
     "swarmclust.preparation.encoding:Columns",
     {
-        "names": Names(),
-        "categories": OrNone(ByName(Names())),
-        "decimal": OneOf(".", ",", None),
-        "answers": ListOf(_ANY),
-        "lists": OrNone(ByName(Count(1, MOST_COLUMNS))),
-        "units": OrNone(ByName(_ANY)),
-        "ranges": OrNone(ByName(ListOf(Number()))),
+        "names": fields.Names(),
+        "categories": fields.OrNone(fields.ByName(fields.Names())),
+        "decimal": fields.OneOf(".", ",", None),
+        "answers": fields.ListOf(Field()),
+        "lists": fields.OrNone(fields.ByName(Count(1, MOST_COLUMNS))),
+        "units": fields.OrNone(fields.ByName(Field())),
+        "ranges": fields.OrNone(fields.ByName(fields.ListOf(fields.Number()))),
     },
     _OUTPUT,
-    _OUTPUT_HELD_IN,
 )
 
 
@@ -273,22 +279,21 @@ def _check_scaler(scaler: Any) -> None:
 _SCALER = Schema(
     "swarmclust.preparation.scaling:Scaler",
     {
-        "kind": OneOf("auto", "standard", "minmax", "robust", "none"),
-        "unscaled": ListOf(Count()),
-        "embedded": ListOf(Count()),
-        "spheres": ListOf(ListOf(Count())),
+        "kind": fields.OneOf("auto", "standard", "minmax", "robust", "none"),
+        "unscaled": fields.ListOf(Count()),
+        "embedded": fields.ListOf(Count()),
+        "spheres": fields.ListOf(fields.ListOf(Count())),
     },
     {
         **_OUTPUT,
         "n_features_in_": Count(1, of="values"),
         "offset_": ArrayOf("float64", "features", within=_FINITE),
         "spread_": ArrayOf("float64", "features", within=_POSITIVE),
-        "tame_": MayLack(ArrayOf("float64", None, "values")),
-        "tails_": MayLack(ArrayOf("float64", None, "values", within=_FINITE)),
-        "knees_": MayLack(ArrayOf("float64", "features", within=(0, np.inf))),
-        "weight_": MayLack(Number(above=0)),
+        "tame_": ArrayOf("float64", None, "values"),
+        "tails_": ArrayOf("float64", None, "values", within=_FINITE),
+        "knees_": ArrayOf("float64", "features", within=(0, np.inf)),
+        "weight_": fields.Number(above=0),
     },
-    _OUTPUT_HELD_IN,
     check=_check_scaler,
 )
 
@@ -309,14 +314,14 @@ def _check_table(pipeline: Any) -> None:
 _TABLE = Schema(
     "swarmclust.preparation.pipeline:TablePipeline",
     {
-        "steps": Steps(
+        "steps": fields.Steps(
             columns=Object({"columns": _COLUMNS}),
             scale=Object({"scaler": _SCALER}),
             cluster=Object(_ESTIMATORS),
         ),
-        "verbose": _ANY,
+        "verbose": Field(),
     },
-    {"sample_": ArrayOf("float64", None, "features", within=_COORDINATES)},
+    {"sample_": ArrayOf("float64", None, "features", within=COORDINATES)},
     check=_check_table,
 )
 

@@ -6,21 +6,27 @@ import numpy as np
 from scipy import sparse
 
 from swarmclust.estimators.sparse import as_sparse_rows
-from swarmclust.io.models.fields import ArrayOf, Field, ListOf, Sizes, require
+from swarmclust.io.models.fields import (
+    COORDINATES,
+    LARGEST,
+    ArrayOf,
+    Entries,
+    Field,
+    ListOf,
+    Sizes,
+    require,
+)
 from swarmclust.kernels.sparse.rows import SparseRows
 from swarmclust.search.stream import Batch, Stream, join
-
-Range = tuple[float, float]
 
 
 class _BatchField(Field):
     """Weighted rows: dense, or as the three arrays of SciPy's compressed rows."""
 
-    def __init__(self, values: Range, weights: Range) -> None:
-        self.dense = ArrayOf("float64 float32", None, "features", within=values)
-        self.values = ArrayOf("float64", None, within=values)
-        self.positions = ArrayOf("int64 int32", None)
-        self.weights = ArrayOf("float64", None, within=weights)
+    dense = ArrayOf("float64 float32", None, "features", within=COORDINATES)
+    values = ArrayOf("float64", None, within=COORDINATES)
+    positions = ArrayOf("int64 int32", None)
+    weights = ArrayOf("float64", None, within=(0, LARGEST))
 
     def write(self, value: Any) -> Any:
         rows, stored = value.rows, {"weights": self.weights.write(value.weights)}
@@ -42,21 +48,15 @@ class _BatchField(Field):
 
 
 class StreamField(Field):
-    """A `Stream`, whose rows hold `values` and have `weights` within these ranges."""
+    """A `Stream`, with its waiting batches joined into one."""
 
-    def __init__(self, values: Range, weights: Range) -> None:
-        self.batches = ListOf(_BatchField(values, weights))
+    parts = Entries(reduced=ListOf(_BatchField()), waiting=ListOf(_BatchField()))
 
     def write(self, value: Any) -> Any:
         waiting = [join(value.waiting)] if value.waiting else []
-        return {
-            "reduced": self.batches.write(value.reduced),
-            "waiting": self.batches.write(waiting),
-        }
+        return self.parts.write({"reduced": value.reduced, "waiting": waiting})
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
-        reduced, waiting = (
-            self.batches.read(stored[part], sizes) for part in ("reduced", "waiting")
-        )
+        reduced, waiting = self.parts.read(stored, sizes).values()
         require(reduced or waiting, "it has no rows")
         return Stream(tuple(reduced), tuple(waiting))
