@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from swarmclust.io.cells import Table
 from swarmclust.io.numbers import read_numbers
 from swarmclust.preparation.columns import Request, choose_columns
-from swarmclust.preparation.dataset import TableCells
 from swarmclust.preparation.facts import Facts
 from swarmclust.preparation.scaling import Digest, Scaler
 
@@ -28,7 +28,7 @@ def facts(frame):
 
 
 def choose(frame, found=None, **request):
-    return choose_columns("t", found or facts(frame), Request(**request), TableCells(frame))
+    return choose_columns(Table.of("t", frame), found or facts(frame), Request(**request))
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 import json as json_module
 import shlex
 import sys
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from typing import Annotated, Any, Literal
 
@@ -10,7 +11,8 @@ from cyclopts import Parameter
 
 from swarmclust.cli.console import notice, printing_notices, show
 from swarmclust.cli.files import Output, Reading, Source
-from swarmclust.segmentation.files import STDOUT, check_outputs, flag_of, kind_of, shareable
+from swarmclust.io.options import ReadOptions
+from swarmclust.segmentation.files import STDOUT, Job, flag_of, shareable
 
 Names = Annotated[tuple[str, ...], Parameter(group="Columns", negative="", show_default=False)]
 
@@ -53,11 +55,11 @@ class Tuning:
 
 
 def _auto_or(kind: type, flag: str, text: str) -> Any:
-    try:
-        if text.lower() == "auto" or kind(text) > 0:
-            return "auto" if text.lower() == "auto" else kind(text)
-    except ValueError:
-        pass
+    if text.lower() == "auto":
+        return "auto"
+    with suppress(ValueError):
+        if kind(text) > 0:
+            return kind(text)
     number = "whole number" if kind is int else "number"
     raise ValueError(f"{flag} takes a {number} above 0, or auto; got {text!r}.")
 
@@ -139,31 +141,20 @@ def fit(
         reading: How to read a table.
     """
     paths = {"out": out, "label_image": label_image, "membership_maps": membership_maps}
-    later = {"report": report, "model": model}
-    outputs = check_outputs(kind_of(data, out), [data], paths | later)
+    files: dict[str, Any] = {**paths, "details": details or None, "report": report, "model": model}
+    job = Job(data, reading or ReadOptions(), scheduler, **files)
     if json and out == STDOUT:
         raise ValueError("--json and --out - both write to standard output. Choose one.")
 
-    from swarmclust.segmentation.segment import segment
+    from swarmclust.preparation.columns import Request
+    from swarmclust.segmentation.segment import run_fit
 
-    arguments: dict[str, Any] = {
-        "n_clusters": _auto_or(int, "-k", k),
-        "method": method,
-        "random_state": seed,
-        **_parameters(tuning or Tuning()),
-        "columns": columns,
-        "include": include,
-        "exclude": exclude,
-        "categorical": categorical,
-        "label": label,
-        "scale": scale,
-        **(asdict(reading) if reading else {}),
-        "scheduler": scheduler,
-        **paths,
-        "details": details or None,
-    }
-    result = segment(data, **arguments, outputs=outputs)
-    result.command, summary = _command(result.summary.title, arguments | later), result.summary
+    request = Request(columns, include, exclude, categorical, label, scale)
+    parameters = {"n_clusters": _auto_or(int, "-k", k), "method": method, "random_state": seed}
+    parameters |= _parameters(tuning or Tuning())
+    result = run_fit(job, request, **parameters)
+    flags = parameters | request._asdict() | asdict(job.reading) | files
+    result.command, summary = _command(result.summary.title, flags), result.summary
     if report is not None:
         result.report(report)
     if model is not None:

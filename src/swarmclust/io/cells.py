@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,6 +14,7 @@ Array = NDArray[Any]
 
 # What makes a spreadsheet run a cell of a CSV file. An apostrophe before it prevents that.
 FORMULA_START = r"[=+\-@\t\r]"
+_SAMPLED_ROWS = 10_000  # with 2,000, the draw decided on a category in half of ten survey tables
 
 
 @dataclass
@@ -62,6 +63,14 @@ class Table:
         self.cells, self.rows = self.cells[kept], self.rows[kept]
         if self.native is not None:
             self.native = [self.native[position] for position in kept]
+
+    def map_cells(self, function: Callable[[pl.DataFrame], Any], names: list[str]) -> list[Any]:
+        """Return a function of these columns for each part, as a folder does. A table has one."""
+        return [function(self.cells[names])]
+
+    def sample(self, names: list[str]) -> pl.DataFrame:
+        """Return some random rows of these columns."""
+        return self.cells.sample(min(_SAMPLED_ROWS, self.cells.height), seed=0).select(names)
 
     def where(self, positions: Array) -> str:
         """Return the rows at `positions` in words, such as ``rows 5 and 273``."""

@@ -1,5 +1,6 @@
 """A folder of Parquet files, read piece by piece on Dask, so that no process holds it all."""
 
+import math
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
@@ -22,6 +23,7 @@ _PIECE_CELLS = 2**21
 _SMALL_CELLS = 2**17
 _HELD_BYTES = 2**27
 _CONNECT_SECONDS = 10
+_SAMPLED_PIECES = 8  # enough to see what a column holds, at a small part of the cost of a pass
 
 
 def _widened(column: pl.Series, kind: pl.DataType, path: Path) -> pl.Series:
@@ -227,3 +229,14 @@ class Folder:
         shared = [delayed(arg, traverse=False) for arg in args]
         tasks = [delayed(partial(function, piece))(*shared) for piece in self.pieces]
         return list(compute(*tasks))
+
+    def map_cells(
+        self, function: Callable[[pl.DataFrame], Result], names: list[str]
+    ) -> list[Result]:
+        """Return a function of each piece's cells in these columns."""
+        return self.map(lambda piece, names: function(piece.read(names).cells), names)
+
+    def sample(self, names: list[str]) -> pl.DataFrame:
+        """Return rows from across the folder, since a column may be constant within a file."""
+        pieces = self.pieces[:: math.ceil(len(self.pieces) / _SAMPLED_PIECES)]
+        return pl.concat([piece.read(names).sample(names) for piece in pieces])

@@ -17,6 +17,8 @@ from swarmclust.io.parquet import write_parquet, write_stored
 from swarmclust.io.typed import parquet_columns, sheet_rows
 from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
 
+Profiles = Callable[[], Sequence[Sequence[Any]]]
+
 _BLOCK_CELLS = 2**19
 
 
@@ -70,10 +72,7 @@ def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator
 
 
 def write_labelled(
-    path: Path,
-    table: Table,
-    added: pl.DataFrame,
-    profiles: Callable[[], Sequence[Sequence[Any]]] = list,
+    path: Path, table: Table, added: pl.DataFrame, profiles: Profiles = list
 ) -> None:
     """Write `table` and the `added` columns in the format that the suffix of `path` names.
 

@@ -2,17 +2,16 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
-import polars as pl
-
-from swarmclust.io.cells import find_columns, listed
+from swarmclust.io.cells import Table, find_columns, listed
+from swarmclust.io.folders import Folder
 from swarmclust.io.limits import MOST_CATEGORIES
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.facts import Facts
-from swarmclust.preparation.names import named_columns, subject, words
+from swarmclust.preparation.names import Names, named_columns, subject, words
 from swarmclust.preparation.relations import related_columns
-from swarmclust.preparation.values import ANSWERS, BLANK, TRUTHS
+from swarmclust.preparation.values import ANSWERS, BLANK, TRUTHS, distinct_values
 
 _OUR_OUTPUT = re.compile(r"(cluster( distance| outlier)?|membership \d+)( \d+)?")
 _CLASSES = ("label", "labels", "class")
@@ -33,16 +32,6 @@ _MOST_COMPARED = 100  # measurements that a category is tested against
 _MOST_ONE_HOT_CELLS = 2**27  # a gigabyte
 
 
-class Cells(Protocol):
-    """What the rules ask of a table or a folder, beyond its columns' facts."""
-
-    def distinct(self, names: list[str]) -> dict[str, set[str]]:
-        """Return the `values.distinct_values` of these columns."""
-
-    def sample(self, names: list[str]) -> pl.DataFrame:
-        """Return some rows from across the data."""
-
-
 class Request(NamedTuple):
     """What the user asked for. Each name may be a comma-separated list of names."""
 
@@ -52,6 +41,12 @@ class Request(NamedTuple):
     categorical: Sequence[str] = ()
     label: str | None = None
     scale: str = "standard"
+
+    @classmethod
+    def of(cls, *names: Names, **rest: Any) -> "Request":
+        """Return a request whose first fields are each given as no name, one or several."""
+        lists = [[own] if isinstance(own, str) else [] if own is None else own for own in names]
+        return cls(*(list(map(str, own)) for own in lists), **rest)
 
 
 class ChosenColumns(NamedTuple):
@@ -120,7 +115,7 @@ def _few_valued(texts: Mapping[str, set[str]], facts: Mapping[str, Facts]) -> li
     return found
 
 
-def _carrying(texts: list[str], measured: list[str], cells: Cells) -> list[str]:
+def _carrying(texts: list[str], measured: list[str], cells: Table | Folder) -> list[str]:
     """Return the categories that carry the table, if any do.
 
     A category splits the rows cleanly whether or not it has to do with the rest. So beside
@@ -188,10 +183,11 @@ def _used(source: str, reasons: Mapping[str, str | None]) -> list[str]:
 
 
 def choose_columns(
-    source: str, facts: Mapping[str, Facts], request: Request, cells: Cells
+    cells: Table | Folder, facts: Mapping[str, Facts], request: Request
 ) -> ChosenColumns:
     """Choose the columns to cluster on, and how each is read."""
-    (reasons, label), auto = _reasons(source, facts, request), request.scale == "auto"
+    source, auto = cells.source, request.scale == "auto"
+    reasons, label = _reasons(source, facts, request)
     coded = named_columns(request.categorical, list(facts), source)
     asked = [
         name
@@ -199,7 +195,8 @@ def choose_columns(
         if not reasons[name] and (name in coded or not (own.numbers > own.words or own.lengths))
     ]
     spare = [name for name, why in reasons.items() if why == "text" and facts[name].textual] * auto
-    found = cells.distinct(asked + spare) if asked or spare else {}
+    parts = cells.map_cells(distinct_values, asked + spare) if asked or spare else []
+    found = {name: set().union(*(part[name] for part in parts)) for name in asked + spare}
     truths = [name for name in spare if found[name] - {BLANK} == TRUTHS.keys()]
     measured = [name for name, why in reasons.items() if not (why or name in found)]
     texts = _few_valued({name: found[name] for name in spare}, facts)

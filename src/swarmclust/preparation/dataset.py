@@ -2,7 +2,7 @@
 
 import os
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -16,9 +16,8 @@ from swarmclust.preparation.columns import ChosenColumns, Request, choose_column
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.facts import column_facts
 from swarmclust.preparation.gaps import fill
-from swarmclust.preparation.relations import SAMPLED_ROWS
 from swarmclust.preparation.scaling import Scaler, sample_of
-from swarmclust.preparation.values import as_categories, distinct_values
+from swarmclust.preparation.values import as_categories
 
 _MOST_NAMED = 6  # columns in a notice
 _FEWEST_EMBEDDED = 8  # columns; two of length 1 are as likely a sine and a cosine
@@ -59,15 +58,11 @@ class Dataset:
         return list(self.encoder.names)
 
     @property
-    def classes(self) -> Array | None:
-        """Every row's known class as a number from 0, or -1 for a gap."""
-        return None if self.label is None else class_codes(self.table.cells[self.label])
-
-    @property
     def y(self) -> Array | None:
-        """The known classes of the rows of `X`."""
-        classes = self.classes
-        return None if classes is None else classes[self.fitted]
+        """The known class of each row of `X`, as a number from 0, or -1 for a gap."""
+        return (
+            None if self.label is None else class_codes(self.table.cells[self.label])[self.fitted]
+        )
 
     def rescaled(self, scale: str) -> "Dataset":
         """Return the same columns under another scale."""
@@ -152,27 +147,13 @@ def scale_rows(scaler: Scaler, values: Array) -> tuple[Array, Array]:
     return fitted, fill(scaler.fit(rows).transform(rows))
 
 
-class TableCells(NamedTuple):
-    """The `columns.Cells` of a table in memory."""
-
-    cells: pl.DataFrame
-
-    def distinct(self, names: list[str]) -> dict[str, set[str]]:
-        """Return these columns' values."""
-        return {name: distinct_values(self.cells[name]) for name in names}
-
-    def sample(self, names: list[str]) -> pl.DataFrame:
-        """Return some random rows."""
-        return self.cells.sample(min(SAMPLED_ROWS, self.cells.height), seed=0).select(names)
-
-
 def prepare_table(table: Table, request: Request, decimal: str | None = None) -> Dataset:
     """Choose a table's columns, and prepare the rows that take part in the fit."""
     numbers = table_numbers(table, decimal)
     facts, first = column_facts(table.cells, numbers), table.cells.columns[0]
     if not table.header[0].strip() and facts[first].distinct:  # row numbers from pandas or R
         facts[first] = facts[first]._replace(coded=True)
-    chosen = choose_columns(table.source, facts, request, TableCells(table.cells))
+    chosen = choose_columns(table, facts, request)
     encoder, label, left_out, _ = chosen
     table.clustered = set(encoder.numbers)
     commas = any(numbers[name].decimal == "," for name in encoder.names)

@@ -11,44 +11,21 @@ import polars as pl
 from swarmclust.io.cells import Array
 from swarmclust.io.folders import Folder, Piece
 from swarmclust.io.numbers import read_numbers
-from swarmclust.preparation.columns import ChosenColumns, Request, choose_columns
-from swarmclust.preparation.dataset import TableCells, fitted_rows, make_scaler, no_rows
+from swarmclust.preparation.columns import Request, choose_columns
+from swarmclust.preparation.dataset import fitted_rows, make_scaler, no_rows
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.facts import Facts, column_facts
 from swarmclust.preparation.gaps import fill, fit_filler
 from swarmclust.preparation.scaling import Digest, Scaler
-from swarmclust.preparation.values import distinct_values
 
 _HELD_VALUES = 2**24  # up to this many stay in memory, rather than be read again for each pass
 _SAMPLE_CELLS = 2**22
 _SAMPLE_ROWS = 200_000
-_SAMPLED_PIECES = 8  # enough to see what a column holds, at a small part of the cost of a pass
 
 
-def _facts(piece: Piece, names: list[str]) -> tuple[dict[str, Facts], dict[str, str]]:
-    cells = piece.read(names).cells
+def _facts(cells: pl.DataFrame) -> tuple[dict[str, Facts], dict[str, str]]:
     numbers = read_numbers(cells, likely=".")
     return column_facts(cells, numbers), {name: read.unit for name, read in numbers.items()}
-
-
-def _distinct_in_piece(piece: Piece, names: list[str]) -> dict[str, set[str]]:
-    return {column.name: distinct_values(column) for column in piece.read(names).cells}
-
-
-class FolderCells(NamedTuple):
-    """The `columns.Cells` of a folder."""
-
-    folder: Folder
-
-    def distinct(self, names: list[str]) -> dict[str, set[str]]:
-        """Return these columns' values in all files."""
-        found = self.folder.map(_distinct_in_piece, names)
-        return {name: set().union(*(own[name] for own in found)) for name in names}
-
-    def sample(self, names: list[str]) -> pl.DataFrame:
-        """Return rows from across the folder, since a column may be constant within a file."""
-        pieces = self.folder.pieces[:: math.ceil(len(self.folder.pieces) / _SAMPLED_PIECES)]
-        return pl.concat([TableCells(piece.read(names).cells).sample(names) for piece in pieces])
 
 
 class _Sampled(NamedTuple):
@@ -98,7 +75,8 @@ def _lazy_rows(pieces: Sequence[Piece], heights: Sequence[int], width: int, *ste
 class LazyDataset(NamedTuple):
     """A folder, ready to cluster: `X` is the rows to fit, prepared, and a Dask array if many."""
 
-    choice: ChosenColumns
+    label: str | None
+    left_out: dict[str, str]
     encoder: Columns
     scaler: Scaler
     X: Any
@@ -107,13 +85,12 @@ class LazyDataset(NamedTuple):
     notes: list[str]
 
 
-def load_folder(folder: Folder, **asked: Any) -> LazyDataset:
+def load_folder(folder: Folder, request: Request) -> LazyDataset:
     """Prepare a folder as `load_dataset` does a table, in a few passes over the files."""
-    request = Request(**asked)
-    parts, units = zip(*folder.map(_facts, folder.names), strict=True)
+    parts, units = zip(*folder.map_cells(_facts, folder.names), strict=True)
     facts = {name: reduce(Facts.merge, (part[name] for part in parts)) for name in folder.names}
-    choice = choose_columns(folder.source, facts, request, FolderCells(folder))
-    encoder = choice.encoder
+    choice = choose_columns(folder, facts, request)
+    encoder, label, left_out, _ = choice
     width = len(encoder.get_feature_names_out())
     held = folder.n_rows * width <= _HELD_VALUES
     share = 1 if held else min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 1000)) / folder.n_rows
@@ -135,4 +112,4 @@ def load_folder(folder: Folder, **asked: Any) -> LazyDataset:
     encoder.units = {name: max(own[name] for own in units) for name in encoder.numbers}
     notes = [problem for own in problems for problem in own][:8]
     shown = sample[:: 1 + len(sample) // _SAMPLE_ROWS]
-    return LazyDataset(choice, encoder, scaler, X, shown, sum(complete), notes)
+    return LazyDataset(label, left_out, encoder, scaler, X, shown, sum(complete), notes)

@@ -27,13 +27,6 @@ def subject(name: str) -> str:
     return _QUALIFIER.sub("", words(name))
 
 
-def as_names(given: Names) -> list[str]:
-    """Return no name, one or several as a list."""
-    if given is None:
-        return []
-    return [given] if isinstance(given, str) else [str(name) for name in given]
-
-
 def named_columns(lists: Sequence[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns in comma-separated lists. A name may itself hold commas."""
     wanted, known = [], set(names)

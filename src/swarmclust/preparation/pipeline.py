@@ -11,6 +11,8 @@ from sklearn.utils.metaestimators import available_if
 from swarmclust.io.cells import Array
 from swarmclust.io.notices import notice
 from swarmclust.preparation.dataset import fitted_rows, scale_rows, wild_notes
+from swarmclust.preparation.encoding import Columns
+from swarmclust.preparation.scaling import Scaler
 from swarmclust.preparation.treatments import treatments
 
 UNLABELLED = -1
@@ -50,6 +52,11 @@ class TablePipeline(Pipeline):
         pipeline = cls([("columns", columns), ("scale", scaler), ("cluster", estimator)])
         pipeline._keep_sample(X)
         return pipeline
+
+    @classmethod
+    def unscaled(cls, names: list[str], estimator: Any, X: Array) -> Self:
+        """Put steps that change nothing before an estimator that was fitted on the rows `X`."""
+        return cls.of(Columns(names), Scaler("none").fit(X[:1]), estimator, X)
 
     @property
     def by_centers(self) -> bool:

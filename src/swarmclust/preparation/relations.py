@@ -9,7 +9,6 @@ from swarmclust.io.cells import Array
 from swarmclust.io.numbers import read_numbers
 from swarmclust.preparation.values import BLANK, as_categories
 
-SAMPLED_ROWS = 10_000  # with 2,000, the draw decided on a category in half of ten survey tables
 _BINS = 4  # of a measurement, by rank
 _RELATED = 0.01  # the square of Cramér's V; Cohen's bound for a small effect
 _CHANCE = 3  # deviations of the chi-squared statistic, which are taken off it first

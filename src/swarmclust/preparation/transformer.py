@@ -12,7 +12,7 @@ from swarmclust.io.notices import notice
 from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import prepare_table, wild_notes
 from swarmclust.preparation.gaps import fill, fit_filler
-from swarmclust.preparation.names import Names, as_names
+from swarmclust.preparation.names import Names
 from swarmclust.preparation.treatments import treatments
 
 
@@ -53,12 +53,11 @@ class Preparer(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Choose the columns of a pandas or Polars frame or an array, and learn their scale."""
-        names = map(as_names, (self.columns, self.include, self.exclude, self.categorical))
-        table = frame_table(X, "X")
-        data = prepare_table(table, Request(*names)._replace(scale=self.scale))  # type: ignore[arg-type]
+        names = self.columns, self.include, self.exclude, self.categorical
+        data = prepare_table(frame_table(X, "X"), Request.of(*names, scale=self.scale))
         self.columns_, self.scaler_, self.left_out_ = data.encoder, data.scaler, data.left_out
         self.treatments_ = treatments(data.encoder, data.scaler)
-        self.n_features_in_ = table.cells.width
+        self.n_features_in_ = data.table.cells.width
         rows = data.scaler.transform(data.values[data.fitted])
         self.filler_ = fit_filler(rows, np.isnan(rows).sum())
         return self

@@ -30,13 +30,16 @@ def as_categories(column: pl.Series) -> pl.Series:
     return text.replace_strict(spellings, tidied, default=None, return_dtype=pl.String)
 
 
-def distinct_values(column: pl.Series) -> set[str]:
-    """Return a column's categories and any `BLANK`, or else more than can be encoded."""
-    for part in (column.head(_FIRST_CELLS), column):
-        found = as_categories(part.unique()).fill_null(BLANK).unique()
-        if len(found) > MOST_CATEGORIES + 1:
-            break
-    return set(found.head(MOST_CATEGORIES + 2))
+def distinct_values(cells: pl.DataFrame) -> dict[str, set[str]]:
+    """Return each column's categories and any `BLANK`, or else more than can be encoded."""
+    values = {}
+    for column in cells:
+        for part in (column.head(_FIRST_CELLS), column):
+            found = as_categories(part.unique()).fill_null(BLANK).unique()
+            if len(found) > MOST_CATEGORIES + 1:
+                break
+        values[column.name] = set(found.head(MOST_CATEGORIES + 2))
+    return values
 
 
 def read_answers(column: pl.Series) -> Numbers:

@@ -1,7 +1,6 @@
 """From a method's name and parameters to a fitted estimator."""
 
 import sys
-from collections.abc import Mapping
 from typing import Any
 
 from swarmclust.estimators.named import method, methods
@@ -13,11 +12,9 @@ _LONG_JOB = 500_000  # values
 _EMBEDDING = 50  # the shortest word vectors in use; a shorter list is likelier to be measurements
 
 
-def make_estimator(
-    name: str, n_clusters: int | str, random_state: Any, parameters: Mapping[str, Any]
-) -> Any:
+def make_estimator(name: str, /, n_clusters: int | str, random_state: Any, **given: Any) -> Any:
     """Return the named method with these parameters. One that it does not take is an error."""
-    estimator, given = method(name), dict(parameters)
+    estimator = method(name)
     own = estimator.get_params()
     if n_clusters != "auto" or "n_clusters" in own:
         given["n_clusters"] = n_clusters

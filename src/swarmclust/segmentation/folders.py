@@ -18,8 +18,9 @@ from swarmclust.io.listing import partition_keys
 from swarmclust.io.notices import notice
 from swarmclust.io.outputs import check_replaceable_folder
 from swarmclust.io.parquet import write_parquet
+from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import wild_notes
-from swarmclust.preparation.lazy import FolderCells, load_folder
+from swarmclust.preparation.lazy import load_folder
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.report.outliers import Fences, has_wild_cell
 from swarmclust.report.profiles import Profile
@@ -27,8 +28,9 @@ from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.totals import Totals
 from swarmclust.segmentation.details import detail_columns
+from swarmclust.segmentation.files import Job
 from swarmclust.segmentation.fitting import fit_rows, suit_metric
-from swarmclust.segmentation.result import Segmentation
+from swarmclust.segmentation.result import Fitted
 from swarmclust.segmentation.tables import name_columns
 
 _PROFILED_ROWS = 200_000  # medians from so many are within 0.3 percentiles of the exact ones
@@ -44,13 +46,13 @@ class _Labelling(NamedTuple):
         fences: If given, each row's distance and outlier flag are written.
     """
 
-    columns: ProfiledColumns
+    columns: ProfiledColumns = ProfiledColumns({})
     share: float = 0
     fences: Fences | None = None
 
 
 def _label_piece(
-    piece: Piece, model: TablePipeline, names: list[str], job: _Labelling, draft: Path | None
+    piece: Piece, model: TablePipeline, names: list[str], task: _Labelling, draft: Path | None
 ) -> tuple[Totals, LabelledRows, list[str]]:
     table = piece.read(names)
     values, problems = model[0].encode(table)
@@ -60,16 +62,16 @@ def _label_piece(
         # A key that the path holds stays there alone: pandas refuses to find it in both places.
         in_path = piece.keys.keys() & partition_keys(piece.name)
         kept = [column for column in table.cells if column.name not in in_path]
-        details = [] if job.fences is None else detail_columns(model, values, labels, job.fences)
+        details = [] if task.fences is None else detail_columns(model, values, labels, task.fences)
         added = new_columns(names, values, labels, memberships, details)
         # A worker may die in mid-write, and another then writes the same piece.
         with whole_file(draft / piece.name) as file:
             write_parquet(file, pl.DataFrame([*kept, *added]))
-    cells = [table.cells[name] for name in job.columns.texts]
+    cells = [table.cells[name] for name in task.columns.texts]
     numbers = np.arange(len(labels)) + 1
     rows = LabelledRows.of(values, labels, cells, numbers, has_wild_cell(model, values))
-    kept_rows = rows.take(rows.sample(math.ceil(job.share * len(rows))))
-    totals = Totals.of(rows, job.columns, model[-1].n_clusters_)
+    kept_rows = rows.take(rows.sample(math.ceil(task.share * len(rows))))
+    totals = Totals.of(rows, task.columns, model[-1].n_clusters_)
     return totals, kept_rows, [f"{piece.title}: {problem}" for problem in problems]
 
 
@@ -87,79 +89,67 @@ def _check_out(folder: Folder, out: Path | None) -> None:
         check_replaceable_folder(out, {piece.name for piece in folder.pieces})
 
 
-def _open(source: str, out: Path | None, scheduler: str | None) -> Folder:
-    folder = Folder.at(source, local=scheduler is None)
-    _check_out(folder, out)
+def _open(job: Job) -> Folder:
+    folder = Folder.at(job.data, local=job.scheduler is None)
+    _check_out(folder, job.out)
     notice(*folder.notes)
     return folder
 
 
 def _label(
-    folder: Folder, model: TablePipeline, job: _Labelling, out: Path | None
+    folder: Folder, model: TablePipeline, task: _Labelling, out: Path | None
 ) -> tuple[Profile, list[str]]:
     """Label every piece, and write it under `out`."""
     with nullcontext() if out is None else whole_folder(out) as draft:
         if draft is not None:
             for parent in {piece.name.parent for piece in folder.pieces}:
                 (draft / parent).mkdir(parents=True, exist_ok=True)
-        results = folder.map(_label_piece, model, folder.names, job, draft)
+        results = folder.map(_label_piece, model, folder.names, task, draft)
         if draft is not None:
             for stale in set(draft.rglob(".*")):
                 stale.unlink()
             _check_out(folder, out)  # a file may have been put there during a long job
     totals, rows, problems = zip(*results, strict=True)
-    for own, start in zip(
-        rows, accumulate((p.length for p in folder.pieces), initial=0), strict=False
-    ):
+    starts = accumulate((piece.length for piece in folder.pieces), initial=0)
+    for own, start in zip(rows, starts, strict=False):
         own.numbers = own.numbers + start  # rows are numbered through the files
-    profile = Profile(job.columns, reduce(Totals.merge, totals), LabelledRows.concatenate(rows))
+    profile = Profile(task.columns, reduce(Totals.merge, totals), LabelledRows.concatenate(rows))
     return profile, [problem for own in problems for problem in own][:8]
 
 
-def segment_folder(
-    source: str,
-    estimator: Any,
-    out: Path | None,
-    scheduler: str | None,
-    details: bool,
-    **choices: Any,
-) -> Segmentation:
-    """Cluster a folder, and write its labelled files under `out`."""
-    with dask_scheduler(scheduler):
-        folder = _open(source, out, scheduler)
-        data = load_folder(folder, **choices)
+def segment_folder(job: Job, request: Request, estimator: Any) -> Fitted:
+    """Cluster a folder, and write its labelled files."""
+    with dask_scheduler(job.scheduler):
+        folder = _open(job)
+        data = load_folder(folder, request)
         notice(*data.notes)
         suit_metric(estimator, data.scaler)
         fit_rows(estimator, data.X)
         for lazy in ("labels_", "membership_"):  # they need not travel to the workers
             vars(estimator).pop(lazy, None)
         model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
-        label, left_out = data.choice.label if choices["label"] else None, data.choice.left_out
-        columns = ProfiledColumns.of(
-            model, FolderCells(folder).sample(list(left_out)), left_out, label
-        )
-        count = min(_PROFILED_ROWS, _PROFILED_VALUES // data.sample.shape[1])
-        job = _Labelling(columns, count / folder.n_rows)
-        profile, problems = _label(folder, model, job, None if details else out)
+        label, left_out = data.label if request.label else None, data.left_out
+        columns = ProfiledColumns.of(model, folder.sample(list(left_out)), left_out, label)
+        share = min(_PROFILED_ROWS, _PROFILED_VALUES // data.sample.shape[1]) / folder.n_rows
+        out = None if job.details else job.out  # the fences are known only after a first pass
+        profile, problems = _label(folder, model, _Labelling(columns, share), out)
         wild = [problem for problem in problems if problem not in data.notes]
         notice(*wild)
         counts, notes = (folder.n_rows, data.n_complete), folder.notes + data.notes + wild
-        summary = FitSummary(source, model, profile, *counts, left_out, notes, label)
-        if details:  # the fences are known only after a first pass
-            _label(folder, model, _Labelling(ProfiledColumns({}), fences=summary.fences), out)
-    return Segmentation(summary, partial(_all_labels, folder, model, scheduler))
+        summary = FitSummary(job.data, model, profile, *counts, left_out, notes, label)
+        if job.details:
+            _label(folder, model, _Labelling(fences=summary.fences), job.out)
+    return summary, partial(_all_labels, folder, model, job.scheduler)
 
 
-def predict_folder(
-    source: str, model: TablePipeline, out: Path | None, scheduler: str | None
-) -> tuple[int, int]:
-    """Write a folder's labelled files under `out`. Return how many rows there are, and labels."""
-    with dask_scheduler(scheduler):
-        folder = _open(source, out, scheduler)
+def predict_folder(job: Job, model: TablePipeline) -> tuple[int, int]:
+    """Write a folder's labelled files. Return how many rows there are, and labels."""
+    with dask_scheduler(job.scheduler):
+        folder = _open(job)
         name_columns(model, folder.pieces[0].read())
-        used = find_columns(model[0].names, folder.names, source)
-        values, _ = model[0].encode(Table.of(source, FolderCells(folder).sample(used)))
+        used = find_columns(model[0].names, folder.names, job.data)
+        values, _ = model[0].encode(Table.of(job.data, folder.sample(used)))
         notice(*(f"Warning: {note}" for note in model[0].far_notes(values)))
-        profile, problems = _label(folder, model, _Labelling(ProfiledColumns({})), out)
+        profile, problems = _label(folder, model, _Labelling(), job.out)
     notice(*problems)
     return folder.n_rows, int(profile.totals.sizes[:-1].sum())

@@ -1,8 +1,7 @@
 """Fitting and labelling a picture."""
 
 from functools import partial
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from sklearn.utils.validation import has_fit_parameter
@@ -12,39 +11,28 @@ from swarmclust.io.cells import Array, counted, listed
 from swarmclust.io.image_files import read_raster
 from swarmclust.io.images import IndexedPicture
 from swarmclust.io.notices import LOGGER, notice
-from swarmclust.io.outputs import Outputs
-from swarmclust.preparation.encoding import Columns
+from swarmclust.preparation.columns import Request
 from swarmclust.preparation.pipeline import TablePipeline
-from swarmclust.preparation.scaling import Scaler
 from swarmclust.report.profiles import Profile
 from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.totals import Totals
+from swarmclust.segmentation.files import Job
 from swarmclust.segmentation.fitting import fit_rows, suit_metric
-from swarmclust.segmentation.result import Segmentation
+from swarmclust.segmentation.result import Fitted
 
 _SAMPLED_PIXELS = 20_000
 _WORK_PER_PIXEL = 100  # to compress it, in multiply-adds
 
 
-class PictureFiles(NamedTuple):
-    """Where each kind of picture goes, if it is wanted, and all of the command's outputs."""
-
-    out: Path | None
-    label_image: Path | None
-    membership_maps: Path | None
-    outputs: Outputs
-
-
-def _read(source: str, estimator: Any, files: PictureFiles) -> IndexedPicture:
-    if files.membership_maps and not hasattr(estimator, "predict_proba"):
+def _read(job: Job, estimator: Any) -> IndexedPicture:
+    if job.membership_maps and not hasattr(estimator, "predict_proba"):
         raise ValueError("--membership-maps needs a fuzzy method. Fit with --method swarm-fcm.")
-    raster = read_raster(source)
+    raster = read_raster(job.data)
     if raster.pages > 1:
-        notice(f"{source} has {raster.pages} pages. Only the first is clustered.")
-    for note in raster.notes:
-        notice(note)
-    return IndexedPicture.of(source, raster)
+        notice(f"{job.data} has {raster.pages} pages. Only the first is clustered.")
+    notice(*raster.notes)
+    return IndexedPicture.of(job.data, raster)
 
 
 def _profile(
@@ -70,43 +58,32 @@ def _palette(picture: IndexedPicture, model: TablePipeline, labels: Array) -> Ar
     return np.pad(np.nan_to_num(colors), [(0, 1), (0, 0)])
 
 
-def _write_maps(
-    paths: list[Path], picture: IndexedPicture, model: TablePipeline, fitted: bool
-) -> None:
-    shares = model.memberships(picture.colors, fitted)
-    with Workers(getattr(model[-1], "n_threads", None)) as workers:
-        workers.map(
-            lambda j: picture.write_memberships(paths[j], shares[:, j], quiet=j > 0),
-            range(len(paths)),
-            work=_WORK_PER_PIXEL * picture.index.size,
-        )
-    LOGGER.info(f"Wrote {paths[0]} to {paths[-1]}.")
-
-
 def _write(
-    picture: IndexedPicture,
-    model: TablePipeline,
-    labels: Array,
-    files: PictureFiles,
-    fitted: bool,
+    job: Job, picture: IndexedPicture, model: TablePipeline, labels: Array, fitted: bool
 ) -> None:
     """Write the wanted pictures. If `fitted`, the model was fitted on this picture's colours."""
-    out, label_image, stem, outputs = files
-    k = model[-1].n_clusters_
+    stem, k = job.membership_maps, model[-1].n_clusters_
     maps = [stem.with_stem(f"{stem.stem}_{j}") for j in range(k)] if stem else []
     for path in maps:
-        outputs.add_file(path, "picture", "--membership-maps")
-    if out is not None:
-        picture.write_recolored(out, _palette(picture, model, labels), labels)
-    if label_image is not None:
-        picture.write_labels(label_image, labels)
+        job.outputs.add_file(path, "picture", "--membership-maps")
+    if job.out is not None:
+        picture.write_recolored(job.out, _palette(picture, model, labels), labels)
+    if job.label_image is not None:
+        picture.write_labels(job.label_image, labels)
     if maps:
-        _write_maps(maps, picture, model, fitted)
+        shares = model.memberships(picture.colors, fitted)
+        with Workers(getattr(model[-1], "n_threads", None)) as workers:
+            workers.map(
+                lambda j: picture.write_memberships(maps[j], shares[:, j], quiet=j > 0),
+                range(k),
+                work=_WORK_PER_PIXEL * picture.index.size,
+            )
+        LOGGER.info(f"Wrote {maps[0]} to {maps[-1]}.")
 
 
-def segment_picture(source: str, estimator: Any, files: PictureFiles) -> Segmentation:
+def segment_picture(job: Job, _: Request, estimator: Any) -> Fitted:
     """Cluster a picture's colours, and write the wanted pictures."""
-    picture = _read(source, estimator, files)
+    picture = _read(job, estimator)
     colors, counts = picture.colors.astype(np.float64), picture.counts
     visible = int(counts.sum())
     # Evenly spaced pixels, so that each colour is drawn in proportion to its count.
@@ -123,12 +100,11 @@ def segment_picture(source: str, estimator: Any, files: PictureFiles) -> Segment
         notice(f"This method takes no counts, so it is fitted on {len(drawn):,} of the pixels.")
         fit_rows(estimator, colors[drawn])
         labels = estimator.predict(colors)
-    scaler = Scaler("none").fit(colors[:1])
-    model = TablePipeline.of(Columns(picture.channels), scaler, estimator, colors[drawn])
-    _write(picture, model, labels, files, fitted=weighted)
+    model = TablePipeline.unscaled(picture.channels, estimator, colors[drawn])
+    _write(job, picture, model, labels, fitted=weighted)
     palette = _palette(picture, model, labels)
     summary = FitSummary(
-        source,
+        job.data,
         model,
         _profile(picture, model, labels, drawn),
         picture.index.size,
@@ -136,17 +112,17 @@ def segment_picture(source: str, estimator: Any, files: PictureFiles) -> Segment
         colors=picture.hex_codes(palette),
         preview=partial(picture.preview, palette, labels),
     )
-    return Segmentation(summary, partial(np.append(labels, -1).take, picture.index))
+    return summary, partial(np.append(labels, -1).take, picture.index)
 
 
-def predict_picture(source: str, model: TablePipeline, files: PictureFiles) -> tuple[int, int]:
+def predict_picture(job: Job, model: TablePipeline) -> tuple[int, int]:
     """Write the wanted pictures. Return how many pixels there are, and how many are visible."""
-    picture = _read(source, model[-1], files)
+    picture = _read(job, model[-1])
     names, width = list(model[0].names), model[-1].n_features_in_
     if (names and names != picture.channels) or width != len(picture.channels):
         raise ValueError(
-            f"The model takes {listed(names) or f'{width} columns'}, but {source} has "
+            f"The model takes {listed(names) or f'{width} columns'}, but {job.data} has "
             f"{listed(picture.channels)}. Fit a model on a picture of this kind."
         )
-    _write(picture, model, model.label(picture.colors), files, fitted=False)
+    _write(job, picture, model, model.label(picture.colors), fitted=False)
     return picture.index.size, int(picture.counts.sum())

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,8 @@ from swarmclust.io.outputs import Outputs
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.report.export import profile_frame
 from swarmclust.report.summary import FitSummary
+
+Fitted = tuple[FitSummary, Callable[[], Array]]  # the first two fields of a `Segmentation`
 
 
 @dataclass(repr=False)
@@ -23,16 +25,16 @@ class Segmentation:
         find_labels: Returns `labels`, which for a folder takes a pass over its files.
         method: The name of the method.
         inputs: The paths that were read, which no output may replace.
-        command: The command or call that gives this result again, from the input's folder.
         from_pandas: Whether the data were a pandas frame.
+        command: The command or call that gives this result again, from the input's folder.
     """
 
     summary: FitSummary
     find_labels: Callable[[], Array]
-    method: str = ""
-    inputs: list[str] = field(default_factory=list)
+    method: str
+    inputs: list[str]
+    from_pandas: bool
     command: str = ""
-    from_pandas: bool = False
 
     @cached_property
     def labels(self) -> Array:

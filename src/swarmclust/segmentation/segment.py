@@ -1,17 +1,45 @@
-"""The one way from data to its clusters, for Python and for ``swarmclust fit``."""
+"""The one way from data to its clusters, for Python and for the command line."""
 
-import os
-from dataclasses import fields, replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
 from swarmclust.io.options import ReadOptions
-from swarmclust.preparation.names import Names, as_names
-from swarmclust.segmentation.files import check_outputs, kind_of, only_for, shareable
+from swarmclust.preparation.columns import Request
+from swarmclust.preparation.names import Names
+from swarmclust.preparation.pipeline import TablePipeline
+from swarmclust.segmentation.files import Job, shareable
 from swarmclust.segmentation.fitting import make_estimator
+from swarmclust.segmentation.folders import predict_folder, segment_folder
+from swarmclust.segmentation.pictures import predict_picture, segment_picture
 from swarmclust.segmentation.result import Segmentation
+from swarmclust.segmentation.tables import predict_table, segment_table
 
-_OUTPUTS = ("out", "label_image", "membership_maps")
+
+def run_fit(job: Job, request: Request, /, method: str, **parameters: Any) -> Segmentation:
+    """Fit the named method with these parameters, and write the job's labelled output."""
+    job.only_for(
+        "table or folder", **request._asdict() | {"scale": request.scale not in ("auto", "none")}
+    )
+    estimator = make_estimator(method, **parameters)
+    if request.scale == "auto" and parameters.get("metric") == "haversine":
+        request = request._replace(scale="none")  # that metric takes degrees as they are
+    fits = {"table": segment_table, "folder": segment_folder, "picture": segment_picture}
+    summary, find_labels = fits[job.kind](job, request, estimator)
+    return Segmentation(summary, find_labels, method, job.inputs, hasattr(job.data, "iloc"))
+
+
+def run_predict(job: Job, model: Any) -> tuple[int, int]:
+    """Write the job's labelled output. Return how many rows or pixels there are, and labels."""
+    if not isinstance(
+        model, TablePipeline
+    ):  # an estimator that Python saved, perhaps without names
+        names = list(vars(model).pop("feature_names_in_", ()))
+        model = TablePipeline.unscaled(
+            names, model, getattr(model, "points_", model.cluster_centers_)
+        )
+    predictions = {"table": predict_table, "folder": predict_folder, "picture": predict_picture}
+    return predictions[job.kind](job, model)
 
 
 def segment(
@@ -47,53 +75,22 @@ def segment(
             ``decimal``, ``header_row``, ``scheduler``) and what to write (``out``, ``details``,
             ``label_image``, ``membership_maps``), as the command's flags of these names do.
     """
-    asked = {"columns": columns, "include": include, "exclude": exclude, "categorical": categorical}
-    chosen: dict[str, Any] = {key: as_names(names) for key, names in asked.items()} | {
-        "label": label
+    request = Request.of(columns, include, exclude, categorical, label=label, scale=scale)
+    shown = {key: value or None for key, value in request._asdict().items()}
+    shown = shareable({"method": method, **shown, "random_state": random_state, **parameters})
+    given = {key: value for key, value in parameters.items() if value is not None}
+    reading = {own.name: given.pop(own.name, None) for own in fields(ReadOptions)}
+    paths = {
+        key: Path(given.pop(key))
+        for key in ("out", "label_image", "membership_maps")
+        if key in given
     }
-    given = {key: value or None for key, value in chosen.items()}
-    given |= {"scale": scale, "random_state": random_state} | parameters
-    parameters = {key: value for key, value in parameters.items() if value is not None}
-    read = {f.name: parameters.pop(f.name) for f in fields(ReadOptions) if f.name in parameters}
-    paths = {key: Path(parameters.pop(key)) for key in _OUTPUTS if key in parameters}
-    scheduler, out = parameters.pop("scheduler", None), paths.get("out")
-    details = bool(parameters.pop("details", False))
-    inputs = [os.fspath(data)] if isinstance(data, str | os.PathLike) else []
-
-    kind = kind_of(inputs[0], out) if inputs else "table"
-    only_for(kind, ("table", "folder"), **chosen, scale=scale not in ("auto", "none"))
-    only_for(kind, ("table", "folder"), details=details)
-    only_for(kind, ("table",), **read)
-    only_for(kind, ("picture",), **{key: paths.get(key) for key in _OUTPUTS[1:]})
-    only_for(kind, ("folder",), scheduler=scheduler)
-    if details and out is None:
-        raise ValueError("--details adds columns to the output. Pass --out as well.")
-    outputs = parameters.pop("outputs", None) or check_outputs(kind, inputs, paths)
-    estimator = make_estimator(method, n_clusters, random_state, parameters)
-    # The haversine metric takes degrees as they are.
-    in_degrees = scale == "auto" and parameters.get("metric") == "haversine"
-    chosen["scale"] = "none" if in_degrees else scale
-
-    if kind == "picture":
-        from swarmclust.segmentation.pictures import PictureFiles, segment_picture
-
-        files = PictureFiles(out, paths.get("label_image"), paths.get("membership_maps"), outputs)
-        result = segment_picture(inputs[0], estimator, files)
-    elif kind == "folder":
-        from swarmclust.segmentation.folders import segment_folder
-
-        result = segment_folder(inputs[0], estimator, out, scheduler, details, **chosen)
-    else:
-        from swarmclust.segmentation.tables import segment_table
-
-        result = segment_table(data, estimator, out, ReadOptions(**read), details, **chosen)
-    words = [
-        repr(result.summary.title) if inputs else "data",
-        repr(n_clusters),
-        f"method={method!r}",
-    ]
-    words += [f"{key}={value!r}" for key, value in shareable(given).items() if value is not None]
-    call = f"swarmclust.segment({', '.join(words)})"
-    return replace(
-        result, method=method, inputs=inputs, command=call, from_pandas=hasattr(data, "iloc")
+    scheduler, details = given.pop("scheduler", None), given.pop("details", False)
+    job = Job(data, ReadOptions(**reading), scheduler, details=details, **paths)
+    result = run_fit(
+        job, request, method, n_clusters=n_clusters, random_state=random_state, **given
     )
+    words = [repr(result.summary.title) if job.inputs else "data", repr(n_clusters)]
+    words += [f"{key}={value!r}" for key, value in shown.items() if value is not None]
+    result.command = f"swarmclust.segment({', '.join(words)})"
+    return result

@@ -8,10 +8,15 @@ import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Table, counted, find_columns, listed
-from swarmclust.io.labelled import check_fits, new_columns, write_delimited, write_labelled
+from swarmclust.io.labelled import (
+    Profiles,
+    check_fits,
+    new_columns,
+    write_delimited,
+    write_labelled,
+)
 from swarmclust.io.notices import notice
 from swarmclust.io.numbers import table_numbers
-from swarmclust.io.options import ReadOptions
 from swarmclust.io.tables import read_table
 from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import gap_notes, load_dataset, prepare_table, wild_notes
@@ -22,33 +27,24 @@ from swarmclust.report.profiles import Profile
 from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.segmentation.details import detail_columns
-from swarmclust.segmentation.files import STDOUT
+from swarmclust.segmentation.files import STDOUT, Job
 from swarmclust.segmentation.fitting import fit_rows, suit_metric
-from swarmclust.segmentation.result import Segmentation
+from swarmclust.segmentation.result import Fitted
 
 
-def _write(out: Path, table: Table, added: pl.DataFrame, summary: FitSummary | None = None) -> None:
+def _write(out: Path, table: Table, added: pl.DataFrame, profiles: Profiles = list) -> None:
     if added.columns[0] != "cluster":
         notice(f"The input has such a column already, so the new one is {added.columns[0]}.")
     if out == STDOUT:
         write_delimited(sys.stdout.buffer, table, added, ",")
-    elif summary is None:
-        write_labelled(out, table, added)
     else:
-        write_labelled(out, table, added, lambda: profile_sheet(summary.profile, summary.names))
+        write_labelled(out, table, added, profiles)
 
 
-def segment_table(
-    source: Any,
-    estimator: Any,
-    out: Path | None,
-    options: ReadOptions | None,
-    details: bool,
-    **choices: Any,
-) -> Segmentation:
-    """Cluster a table, and write its labelled rows to `out`."""
-    data = load_dataset(source, options=options, **choices)
-    table, label = data.table, data.label if choices["label"] else None
+def segment_table(job: Job, request: Request, estimator: Any) -> Fitted:
+    """Cluster a table, and write its labelled rows."""
+    data = load_dataset(job.data, options=job.reading, **request._asdict())
+    table, label, out = data.table, data.label if request.label else None, job.out
     notice(*data.notes)
     if out is not None:
         check_fits(out, table)
@@ -65,10 +61,10 @@ def segment_table(
     counts = len(labels), int(data.complete.sum())
     summary = FitSummary(table.source, model, profile, *counts, data.left_out, data.notes, label)
     if out is not None:
-        more = detail_columns(model, data.values, labels) if details else []
+        more = detail_columns(model, data.values, labels) if job.details else []
         added = new_columns(table.cells.columns, data.values, labels, memberships, more)
-        _write(out, table, added, summary)
-    return Segmentation(summary, labels.view)
+        _write(out, table, added, lambda: profile_sheet(profile, summary.names))
+    return summary, labels.view
 
 
 def name_columns(model: TablePipeline, table: Table) -> None:
@@ -87,16 +83,14 @@ def name_columns(model: TablePipeline, table: Table) -> None:
     notice(f"The model has no column names, so it takes {listed(names)}, in that order.")
 
 
-def predict_table(
-    source: str, model: TablePipeline, out: Path, options: ReadOptions | None
-) -> tuple[int, int]:
-    """Write a table's labelled rows to `out`. Return how many rows there are, and labels."""
-    table, encoder = read_table(source, options), model[0]
+def predict_table(job: Job, model: TablePipeline) -> tuple[int, int]:
+    """Write a table's labelled rows. Return how many rows there are, and labels."""
+    table, encoder, out = read_table(job.data, job.reading), model[0], job.out or STDOUT
     check_fits(out, table)
     name_columns(model, table)
     find_columns(encoder.names, table.cells.columns, table.source)
     table.clustered = set(find_columns(encoder.numbers, table.cells.columns, table.source))
-    decimal = options.decimal if options else None
+    decimal = job.reading.decimal
     values, problems = encoder.encode(table, table_numbers(table, decimal, encoder.decimal))
     notice(*table.notes, *problems, *gap_notes(table, encoder, values))
     notice(*wild_notes(table, encoder, model[1], values))
