@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from swarmclust.comparison.latex import latex
-from swarmclust.report.sections import Section, TextTable
+from swarmclust.comparison.formats import latex
+from swarmclust.report.sections import Bold, Section, TextTable
 
 NAMES = [
     "a_b & 50% #1 $x^2 ~{y} \\z",
@@ -20,9 +20,9 @@ TRIANGLE = TextTable(
     " ".join(NAMES[:4]),
     ["Method", *NAMES[:-1]],
     [[name] + ["(+) 0.001"] * i + [""] * (59 - i) for i, name in enumerate(NAMES[1:], 1)],
-    bold={(0, 1)},
     notes=dict.fromkeys(NAMES, "SwarmKMeans(max_evaluations=10000, refine='none'). " * 4),
 )
+TRIANGLE.rows[0][1] = Bold("(+) 0.001")
 CLAIMS = TextTable(
     "Claims",
     ["Claim", "Verdict", "Evidence"],
@@ -32,8 +32,18 @@ CLAIMS = TextTable(
 COSTS = TextTable(
     "Costs",
     ["Method", "Best", "Mean", "Worst", "Deviation", "Robustness", "Evaluations", "Seconds"],
-    [["restarted-kmeans", *["2,370,690"] * 3, "115,661", "12.345", "10,000", "0.0208"]],
-    bold={(0, 2)},
+    [
+        [
+            "restarted-kmeans",
+            "2,370,690",
+            Bold("2,370,690"),
+            "2,370,690",
+            "115,661",
+            "12.345",
+            "10,000",
+            "0.0208",
+        ]
+    ],
 )
 TEXT = latex([Section("All", tables=[TRIANGLE, CLAIMS, COSTS] * 3)])
 

@@ -5,31 +5,24 @@ from collections.abc import Iterable
 
 from swarmclust.cli.console import show
 from swarmclust.report.sections import TextTable
+from swarmclust.report.words import one_line
 
 _WIDTH = 100
 
 
-def _lines(sheet: TextTable) -> list[str]:
+def _body(sheet: TextTable) -> str:
     """Return aligned columns or, for a table of sentences, a paragraph for each row."""
-    rows = [[" ".join(cell.split()) for cell in row] for row in (sheet.header, *sheet.rows)]
-    if len(sheet.words) == len(sheet.header):
-        return [
-            textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent="    ")
-            for first, second, *rest in rows[1:]
-            for indent, text in (("  ", f"{first}: {second}."), ("    ", " ".join(rest)))
-        ]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  ".join(
-            (cell.ljust if sheet.is_text(j) else cell.rjust)(widths[j])
-            for j, cell in enumerate(row)
-        )
-        for row in rows
-    ]
+    if len(sheet.words) < len(sheet.header):
+        return sheet.tabulated("plain", one_line)
+    return "\n".join(
+        textwrap.fill(text, _WIDTH, initial_indent=indent, subsequent_indent="    ")
+        for first, second, *rest in sheet.rows
+        for indent, text in (("  ", f"{first}: {second}."), ("    ", " ".join(rest)))
+    )
 
 
 def show_sheets(sheets: Iterable[TextTable], notes: Iterable[str] = ()) -> None:
     """Print notes, and then tables below their captions."""
     parts = ["\n".join(textwrap.fill(note, _WIDTH, break_on_hyphens=False) for note in notes)]
-    parts += ["\n".join([textwrap.fill(s.caption, _WIDTH), *_lines(s)]) for s in sheets]
+    parts += [f"{textwrap.fill(sheet.caption, _WIDTH)}\n{_body(sheet)}" for sheet in sheets]
     show("\n\n".join(filter(None, parts)))

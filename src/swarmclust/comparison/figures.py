@@ -6,7 +6,7 @@ import numpy as np
 
 from swarmclust.comparison.results import Comparison, ScoreMatrix
 from swarmclust.comparison.statistics import ALPHA, Ranking, critical_difference
-from swarmclust.comparison.tables import MEASURES, blocks, target_of, title_of
+from swarmclust.comparison.tables import MEASURES, blocks, capitalized, target_of
 from swarmclust.comparison.terms import setting
 from swarmclust.io.cells import Array
 from swarmclust.plot import comparison as plot
@@ -58,7 +58,7 @@ def case_figures(result: Comparison, place: int) -> list[CaptionedFigure]:
             add("success", caption, plot.success_curves(shares, budgets))
     for measure in ("cost" if result.study.compares_costs(case) else "silhouette", "ari"):
         if not np.isnan(values := result.values(measure)[place]).all():
-            title = title_of(measure)
+            title = capitalized(MEASURES[measure])
             drawing = plot.boxes(dict(zip(result.methods, values, strict=True)), title)
             add(f"{measure}-boxes", f"{title} of each run.", drawing)
     if labels := _shown_labels(result, place):

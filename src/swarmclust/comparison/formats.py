@@ -1,53 +1,59 @@
-"""Tables as Markdown, in which a user's text stays text."""
+"""Tables as Markdown, and as LaTeX that needs no package. A user's text stays text in both."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+import unicodedata
+from collections.abc import Sequence
 
-from tabulate import tabulate
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from swarmclust.report.sections import Section, TextTable
+from swarmclust.comparison import paging
+from swarmclust.report.sections import Bold, Section
+from swarmclust.report.words import one_line
 
-_MARKDOWN = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
-
-
-def one_line(text: str) -> str:
-    """Return text without line breaks or control characters."""
-    return "".join(c for c in " ".join(text.split()) if c.isprintable())
-
-
-def tabulated(
-    table: TextTable,
-    style: str,
-    cell: Callable[[str, bool], str],
-    rows: Iterable[int],
-    columns: Sequence[int],
-) -> str:
-    """Return some rows and columns in a style of tabulate. `cell` takes text and its boldness."""
-    return tabulate(
-        [[cell(table.rows[i][j], (i, j) in table.bold) for j in columns] for i in rows],
-        [cell(table.header[j], False) for j in columns],
-        style,
-        disable_numparse=True,
-        colalign=["left" if table.is_text(j) else "right" for j in columns] if table.rows else None,
-    )
+_MARKDOWN_SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])")
+_LATEX_ESCAPES = str.maketrans(
+    {symbol: f"\\{symbol}" for symbol in "#$%&_{}"}
+    | {symbol: f"{{{symbol}}}" for symbol in "[]*"}  # these would attach to the row before
+    | {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+    | {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+    | {"`": r"\textasciigrave{}", '"': "''"}
+    | {"\N{PLUS-MINUS SIGN}": r"$\pm$", "\N{EN DASH}": "--"}
+)
 
 
-def _text(text: str, is_bold: bool = False) -> str:
-    escaped = _MARKDOWN.sub(r"\\\g<0>", one_line(text))
-    return f"**{escaped}**" if is_bold else escaped
+def _markdown(text: str) -> str:
+    escaped = _MARKDOWN_SPECIAL.sub(r"\\\g<0>", one_line(text))
+    return f"**{escaped}**" if isinstance(text, Bold) else escaped
 
 
-def markdown_table(table: TextTable) -> str:
-    """Return a table between its caption and its notes."""
-    grid = tabulated(table, "pipe", _text, range(len(table.rows)), range(len(table.header)))
-    notes = "\n".join(f"- {_text(f'{name}: {note}')}" for name, note in table.notes.items())
-    return "\n\n".join(filter(None, [_text(table.caption), grid, notes]))
+def _latex(text: str) -> str:
+    line = unicodedata.normalize("NFC", one_line(text))
+    line = "-{}".join(part.translate(_LATEX_ESCAPES) for part in re.split("-(?=-)", line))
+    line = re.sub("[^ -~]", lambda c: rf"\swarmchar{{{c[0]}}}{{{ord(c[0]):04X}}}", line)
+    return rf"\textbf{{{line}}}" if isinstance(text, Bold) else line
+
+
+def _latex_cell(text: str) -> str:
+    if paging.width(text) <= paging.WIDEST_CELL:
+        return _latex(text)
+    return rf"\parbox[t]{{0.3\linewidth}}{{\raggedright\strut {_latex(text)}\strut}}"
+
+
+_TEMPLATES = Environment(
+    *("<%", "%>", "<<", ">>", "<#", "#>"),  # Jinja's usual braces are LaTeX's too
+    loader=PackageLoader("swarmclust.comparison"),
+    undefined=StrictUndefined,
+    trim_blocks=True,
+)
 
 
 def markdown(sections: Sequence[Section], level: int = 2) -> str:
     """Return the notes and tables of `sections`, under headings of this level."""
-    parts = []
-    for section in sections:
-        parts.append(f"{'#' * level} {_text(section.title)}")
-        parts += [*map(_text, section.notes), *map(markdown_table, section.tables)]
-    return "\n\n".join(parts) + "\n"
+    template = _TEMPLATES.get_template("summary.md")
+    return template.render(sections=sections, level=level, text=_markdown)
+
+
+def latex(sections: Sequence[Section]) -> str:
+    """Return the tables of `sections`, for a document to input."""
+    parts = [part for each in sections for table in each.tables for part in paging.parts(table)]
+    return _TEMPLATES.get_template("summary.tex").render(parts=parts, text=_latex, cell=_latex_cell)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from typing import Any
 
 import polars as pl
 
@@ -11,7 +12,7 @@ from swarmclust.comparison.statistics import ALPHA, TIE, PairwiseTest, Ranking, 
 from swarmclust.comparison.terms import method_notes, setting
 from swarmclust.io.cells import counted
 from swarmclust.metrics import INDICES
-from swarmclust.report.sections import TextTable
+from swarmclust.report.sections import Bold, TextTable
 from swarmclust.report.words import number
 
 DASH = number(None)
@@ -24,9 +25,9 @@ _DECIMALS = {"error_rate": 2, "calinski_harabasz": 1}  # other scores have 3
 _MOST_BUDGETS = 7  # columns of the table of successes; the first few are all zero
 
 
-def title_of(measure: str) -> str:
-    """Return a measure's name, as a heading."""
-    return MEASURES[measure][0].upper() + MEASURES[measure][1:]
+def capitalized(title: str) -> str:
+    """Return a title with its first letter in capitals, and the others as they are."""
+    return title[0].upper() + title[1:]
 
 
 def fixed(value: float | None, decimals: int) -> str:
@@ -41,11 +42,45 @@ def _cost_format(best: float | None) -> str:
     return f",.{min(max(6 - math.floor(math.log10(abs(best))), 0), 7)}f"
 
 
-def _leaders(column: pl.Series, place: int, sign: int = 1) -> set[tuple[int, int]]:
-    """Return the cells that hold a column's best value."""
-    values = {i: sign * value for i, value in enumerate(column) if value is not None}
-    best = min(values.values(), default=0)
-    return {(i, place) for i, value in values.items() if math.isclose(value, best, rel_tol=TIE)}
+def table_on(
+    result: Comparison, cases: Sequence[Case], caption: str, *content: Any, **options: Any
+) -> TextTable:
+    """Return a table about `cases`, which names their setting and each method's terms."""
+    notes = method_notes(result, cases)
+    return TextTable(f"{caption} {setting(result, cases)}", *content, notes=notes, **options)
+
+
+def _lowest_in_bold(cells: list[str], values: pl.Series) -> list[str]:
+    lowest = min(values.drop_nulls(), default=0)
+    return [
+        Bold(cell) if value is not None and math.isclose(value, lowest, rel_tol=TIE) else cell
+        for cell, value in zip(cells, values, strict=True)
+    ]
+
+
+def _costs(rows: pl.DataFrame) -> dict[str, list[str]]:
+    """Return the columns that sum up the cost."""
+    style = _cost_format(rows["best"].min())  # type: ignore[arg-type]
+    names = {"Best": "best", "Median": "median", "Mean": "mean", "Worst": "worst"}
+    columns = {
+        title: [DASH if value is None else format(value, style) for value in rows[name]]
+        for title, name in (names | {"Deviation": "std"}).items()
+    }
+    return columns | {"Mean": _lowest_in_bold(columns["Mean"], rows["mean"])}
+
+
+def _scores(rows: pl.DataFrame, names: Sequence[str]) -> dict[str, list[str]]:
+    """Return a column of means and deviations for each of these scores."""
+    columns = {}
+    for name in names:
+        pairs, decimals = rows.select(name, f"{name}_std").rows(), _DECIMALS.get(name, 3)
+        cells = [
+            " \N{PLUS-MINUS SIGN} ".join(fixed(v, decimals) for v in pair if v is not None) or DASH
+            for pair in pairs
+        ]
+        sign = -1 if name in HIGHER_IS_BETTER else 1
+        columns[capitalized(MEASURES[name])] = _lowest_in_bold(cells, sign * rows[name])
+    return columns
 
 
 def _spending(rows: pl.DataFrame) -> dict[str, list[str]]:
@@ -64,52 +99,27 @@ def _spending(rows: pl.DataFrame) -> dict[str, list[str]]:
 
 def summary_tables(result: Comparison, case: Case) -> list[TextTable]:
     """Return one data set's tables of costs, label scores and indices, where it has them."""
-    rows, notes = (
-        result.summary.filter(pl.col("dataset") == case.name),
-        method_notes(result, [case]),
-    )
-    about = f"{counted(result.study.runs, 'run')}. {setting(result, [case])}"
-    tables: list[TextTable] = []
+    rows = result.summary.filter(pl.col("dataset") == case.name)
+    runs, tables = counted(result.study.runs, "run"), list[TextTable]()
 
-    def add(caption: str, columns: dict[str, list[str]], bold: set[tuple[int, int]]) -> None:
-        columns = {
-            "Method": rows["method"].to_list(),
-            **columns,
-            **({} if tables else _spending(rows)),
-        }
+    def add(caption: str, columns: dict[str, list[str]]) -> None:
+        columns = {"Method": list(rows["method"])} | columns | ({} if tables else _spending(rows))
         cells = list(zip(*columns.values(), strict=True))
-        tables.append(TextTable(caption, list(columns), cells, bold=bold, notes=notes))
-
-    def add_scores(caption: str, names: Sequence[str], more: dict[str, list[str]]) -> None:
-        columns, bold = {}, set()
-        for place, name in enumerate(names, 1):
-            pairs, decimals = rows.select(name, f"{name}_std").rows(), _DECIMALS.get(name, 3)
-            columns[title_of(name)] = [
-                " \N{PLUS-MINUS SIGN} ".join(fixed(v, decimals) for v in pair if v is not None)
-                or DASH
-                for pair in pairs
-            ]
-            bold |= _leaders(rows[name], place, -1 if name in HIGHER_IS_BETTER else 1)
-        add(f"{caption}: mean and deviation of {about}", columns | more, bold)
+        tables.append(table_on(result, [case], caption, list(columns), cells))
 
     has_scores = case.y is not None or result.study.indices
     if (rows["best"].count() and result.study.compares_costs(case)) or not has_scores:
-        style = _cost_format(rows["best"].min())  # type: ignore[arg-type]
-        titles = {"Best": "best", "Median": "median", "Mean": "mean", "Worst": "worst"}
-        columns = {
-            title: [DASH if value is None else format(value, style) for value in rows[name]]
-            for title, name in (titles | {"Deviation": "std"}).items()
-        }
-        caption = f"Cost on {case.name}, {about}"
+        caption, columns = f"Cost on {case.name}, {runs}.", _costs(rows)
         if case.reference is not None:
             columns["Robustness"] = [fixed(value, 3) for value in rows["robustness"]]
             caption += f" Robustness is the mean's excess over {case.reference:.8g}, in percent."
-        add(caption, columns, _leaders(rows["mean"], 3))
+        add(caption, columns)
+    about = f"{case.name}: mean and deviation of {runs}."
     if case.y is not None:
-        add_scores(f"Agreement with the classes of {case.name}", LABEL_SCORES, {})
+        add(f"Agreement with the classes of {about}", _scores(rows, LABEL_SCORES))
     if result.study.indices:
         found = {"Clusters": [fixed(value, 1) for value in rows["clusters_found"]]}
-        add_scores(f"Validity indices on {case.name}", list(INDICES), found)
+        add(f"Validity indices on {about}", _scores(rows, list(INDICES)) | found)
     return tables
 
 
@@ -133,10 +143,10 @@ def success_tables(result: Comparison, place: int) -> list[TextTable]:
         return []
     caption = (
         f"Percent of {counted(result.study.runs, 'run')} on {case.name} that reached a cost of "
-        f"{target_of(result, place)}, by each number of evaluations. {setting(result, [case])}"
+        f"{target_of(result, place)}, by each number of evaluations."
     )
-    header, notes = ["Method", *(f"{b:,}" for b in budgets)], method_notes(result, [case])
-    return [TextTable(caption, header, rows, notes={name: notes[name] for name, *_ in rows})]
+    header = ["Method", *(f"{budget:,}" for budget in budgets)]
+    return [table_on(result, [case], caption, header, rows)]
 
 
 def blocks(matrix: ScoreMatrix, count: int) -> str:
@@ -150,11 +160,6 @@ def _p(value: float) -> str:
     return f"{value:.2g}" if value < 0.01 else f"{value:.3f}"
 
 
-def _notes(result: Comparison, matrix: ScoreMatrix) -> dict[str, str]:
-    notes = method_notes(result, matrix.cases)
-    return {name: notes[name] for name in matrix.methods}
-
-
 def rank_table(result: Comparison, matrix: ScoreMatrix, ranking: Ranking) -> TextTable:
     """Return the methods in the order of their mean ranks."""
     if ranking.p_value is None:
@@ -162,16 +167,13 @@ def rank_table(result: Comparison, matrix: ScoreMatrix, ranking: Ranking) -> Tex
     else:
         test = f"Friedman's statistic is {ranking.statistic:.2f}, p = {_p(ranking.p_value)}."
     over = blocks(matrix, ranking.blocks)
-    caption = (
-        f"Mean rank by {MEASURES[matrix.measure]} over {over}; 1 is best. "
-        f"{test} {setting(result, matrix.cases)}"
-    )
+    caption = f"Mean rank by {MEASURES[matrix.measure]} over {over}; 1 is best. {test}"
     facts, rows = result.method_facts(matrix.cases), []
     for place in ranking.ranks.argsort(kind="stable"):
         _, local_search, spent = facts[name := matrix.methods[place]]
         rows.append((name, local_search, fixed(spent, 0), fixed(ranking.ranks[place], 2)))
     header = ("Method", "Local search", "Evaluations", "Mean rank")
-    return TextTable(caption, header, rows, words=(0, 1), notes=_notes(result, matrix))
+    return table_on(result, matrix.cases, caption, header, rows, words=(0, 1))
 
 
 def pairwise_table(
@@ -183,16 +185,14 @@ def pairwise_table(
     for test in family:
         sign = {None: "", test.second: "(+) ", test.first: "(-) "}[test.better]
         effect = fixed(None if test.a12 is None else 1 - test.a12, 2)
-        rows[test.second - 1][test.first + 1] = f"{sign}{_p(test.p_holm)} [{effect}]"
+        cell = f"{sign}{_p(test.p_holm)} [{effect}]"
+        rows[test.second - 1][test.first + 1] = Bold(cell) if sign else cell
     key = f"At {ALPHA:g}, the row's method is better (+) or worse (-) than the column's."
     if not can_be_significant(len(family), len(matrix.scores)):
         key = f"These are too few for any test of {len(names)} methods to reach {ALPHA:g}."
     caption = (
         f"Wilcoxon signed-rank tests of {MEASURES[matrix.measure]} over "
         f"{blocks(matrix, len(matrix.scores))}: p after Holm's correction and, in brackets, the "
-        f"chance that the row's method beats the column's (A12). {key} "
-        f"{setting(result, matrix.cases)}"
+        f"chance that the row's method beats the column's (A12). {key}"
     )
-    bold = {(test.second - 1, test.first + 1) for test in family if test.better is not None}
-    header = ["Method", *names[:-1]]
-    return TextTable(caption, header, rows, bold=bold, folded=True, notes=_notes(result, matrix))
+    return table_on(result, matrix.cases, caption, ["Method", *names[:-1]], rows, folded=True)

@@ -2,20 +2,12 @@
 
 from collections.abc import Sequence
 
-import polars as pl
-
 from swarmclust.comparison import formats, tables, terms
 from swarmclust.comparison.folder import FRAMES, OutputFolder
-from swarmclust.comparison.latex import latex
 from swarmclust.comparison.results import Comparison
 from swarmclust.io.cells import counted
 from swarmclust.io.formulas import csv_text
 from swarmclust.report.sections import Section
-
-
-def as_csv(table: pl.DataFrame) -> str:
-    """Return a table with its header."""
-    return csv_text([table.columns, *table.rows()])
 
 
 def _sections(result: Comparison) -> list[Section]:
@@ -51,13 +43,13 @@ def write_up(
     opening: Sequence[Section] = (),
 ) -> None:
     """Write the tables and, with `figures`, the page and its figures. `opening` goes first."""
-    frames = {name: getattr(result, name) for name in FRAMES}
-    folder.write({f"{name}.csv": as_csv(table) for name, table in frames.items()})
+    frames = {f"{name}.csv": getattr(result, name) for name in FRAMES}
+    folder.write({name: csv_text([t.columns, *t.rows()]) for name, t in frames.items()})
     sections = _sections(result)
     folder.write(
         {
             "summary.md": f"# {title}\n\n{formats.markdown([*opening, *sections])}",
-            "summary.tex": latex([*opening, *sections]),
+            "summary.tex": formats.latex([*opening, *sections]),
         }
     )
     if figures:

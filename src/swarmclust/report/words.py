@@ -22,7 +22,12 @@ def percent(share: float) -> str:
     return ">99%" if text == "100%" and share < 1 else text
 
 
+def one_line(text: str) -> str:
+    """Return a user's text without line breaks or control codes."""
+    return "".join(c for c in " ".join(text.split()) if c.isprintable())
+
+
 def shortened(text: str, longest: int = 60) -> str:
-    """Return a user's text on one line, with no control codes and at most `longest` characters."""
-    line = "".join(c for c in " ".join(text.split()) if c.isprintable())
+    """Return a user's text on one line, of at most `longest` characters."""
+    line = one_line(text)
     return line if len(line) <= longest else line[: longest - 1] + "…"

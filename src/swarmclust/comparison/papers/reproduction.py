@@ -14,7 +14,8 @@ from swarmclust.comparison.papers.sets import gather
 from swarmclust.comparison.papers.setup import Paper, load_paper
 from swarmclust.comparison.papers.side_test import run_side_test
 from swarmclust.comparison.results import Comparison
-from swarmclust.comparison.terms import method_notes, setting
+from swarmclust.comparison.tables import capitalized, table_on
+from swarmclust.comparison.terms import setting
 from swarmclust.comparison.writeup import write_up
 from swarmclust.io.cells import counted
 from swarmclust.io.formulas import csv_text
@@ -30,10 +31,6 @@ class Reproduction(NamedTuple):
     findings: Section
 
 
-def _capitalized(title: str) -> str:
-    return title[0].upper() + title[1:]
-
-
 def _headline(paper: Paper, result: Comparison, samples: Samples, name: str) -> TextTable:
     """Return one measure by method and data set, for each method that has it."""
     measure, cases = MEASURES[name], result.study.cases
@@ -42,10 +39,8 @@ def _headline(paper: Paper, result: Comparison, samples: Samples, name: str) -> 
         for method in (*result.methods, *paper.other_readings, LOWEST_KNOWN)
         if set(values := [measure.of(samples, case.name, method) for case in cases]) != {None}
     ]
-    caption = f"{_capitalized(measure.title)}, over {counted(result.study.runs, 'run')}."
-    caption += f" {setting(result, cases)}"
-    header = ["Method", *(case.name for case in cases)]
-    return TextTable(caption, header, rows, notes=method_notes(result, cases))
+    caption = f"{capitalized(measure.title)}, over {counted(result.study.runs, 'run')}."
+    return table_on(result, cases, caption, ["Method", *(case.name for case in cases)], rows)
 
 
 def _beside_printed(paper: Paper, result: Comparison, samples: Samples) -> TextTable:
@@ -60,7 +55,7 @@ def _beside_printed(paper: Paper, result: Comparison, samples: Samples) -> TextT
                 ours = (m.show(m.of(samples, dataset, title)) for m in measures.values())
                 rows.append(["", title, "ours", *ours])
     caption = f"The paper's surviving figures beside ours. {setting(result, result.study.cases)}"
-    titles = [_capitalized(measure.title) for measure in measures.values()]
+    titles = [capitalized(measure.title) for measure in measures.values()]
     return TextTable(caption, ["Data set", "Method", "Source", *titles], rows, words=(0, 1, 2))
 
 
