@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from swarmclust import load, method, save
 from swarmclust.estimators.named import DENSITY_RECIPES
-from swarmclust.plot.decision import decision_graph
+from swarmclust.plot import decision_graph
 
 PEAKS = [name for name in DENSITY_RECIPES if name != "dbscan"]
 X, Y = make_blobs(300, centers=[[0, 0], [9, 0], [0, 9]], random_state=0)
@@ -123,5 +123,5 @@ def test_the_decision_graph_marks_the_centres(name):
 
 
 def test_dbscan_has_no_decision_graph():
-    with pytest.raises(ValueError, match="no decision graph"):
+    with pytest.raises(ValueError, match="For a decision graph, fit DensityPeaks"):
         decision_graph(make("dbscan").fit(X))

@@ -210,7 +210,7 @@ def test_the_halo_is_the_background(cutoff):
 
 
 def test_a_dask_array_is_sampled_and_labelled_lazily(monkeypatch):
-    monkeypatch.setattr(neighbors, "_SAMPLED_ROWS", 2000)
+    monkeypatch.setattr(neighbors, "_MOST_SAMPLED_ROWS", 2000)
     X, y = make_moons(12_000, noise=0.05, shuffle=False, random_state=0)
     lazy = da.from_array(X, (5000, 2))
     model = DensityPeaks().fit(lazy)

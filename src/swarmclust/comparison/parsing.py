@@ -104,16 +104,15 @@ def _from_file(path: str, name: str | None, settings: dict[str, Any]) -> Any:
 
 def read_method(text: str) -> tuple[Any, set[str]]:
     """Return the clusterer that `text` describes, and the names of its parameters that it sets."""
-    if match := _IN_FILE.fullmatch(text):
-        named = _settings(match["settings"] or "")
-        settings = dict(named)
-        estimator = as_clusterer(_from_file(match["path"], match["name"], settings))
+    in_file, (name, _, rest) = _IN_FILE.fullmatch(text), text.partition(":")
+    settings = _settings((in_file["settings"] or "") if in_file else rest)
+    named = set(settings)
+    if in_file:
+        estimator = as_clusterer(_from_file(in_file["path"], in_file["name"], settings))
     else:
-        name, _, rest = text.partition(":")
-        estimator, named = method(name.strip()), _settings(rest)
-        settings = dict(named)
+        estimator = method(name.strip())
     if not hasattr(estimator, "get_params"):
-        return estimator, set(named)
+        return estimator, named
     if "optimizer" in settings and "optimizer" in estimator.get_params():
         estimator.set_params(optimizer=settings.pop("optimizer"))
     optimizer = getattr(estimator, "optimizer", None)
@@ -125,4 +124,4 @@ def read_method(text: str) -> tuple[Any, set[str]]:
     if unknown := [key for key in settings if key not in known]:
         choices = sorted(key for key in known if "__" not in key)
         raise ValueError(f"It has no parameter {listed(unknown)}. It takes {', '.join(choices)}.")
-    return estimator.set_params(**{known[key]: settings[key] for key in settings}), set(named)
+    return estimator.set_params(**{known[key]: settings[key] for key in settings}), named

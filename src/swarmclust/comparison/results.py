@@ -1,5 +1,6 @@
 """A finished comparison: its runs, their summary and the tests."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -61,6 +62,11 @@ class ScoreMatrix(NamedTuple):
     cases: list[Case]
     methods: list[str]
     scores: Array
+
+    @property
+    def dataset(self) -> str | None:
+        """The data set whose runs the blocks are, or None if they are several sets' means."""
+        return self.cases[0].name if len(self.cases) == 1 else None
 
     def setting(self, study: Study) -> tuple[str, str, str]:
         """Return the objective, k and scaling, listed by data set where they differ."""
@@ -180,48 +186,41 @@ class Comparison:
                 rows += [(case.name, name, target, *point, *facts[name]) for point in points]
         return pl.DataFrame(rows, schema=_SUCCESS | _FACTS, orient="row")
 
-    @property
-    def _ranked(self) -> tuple[str, ...]:
-        """The measures that methods are ranked and tested by."""
-        is_fair = all(map(self.study.compares_costs, self.study.cases))
-        return ("cost", "ari") if is_fair else ("cost", "silhouette", "ari")
+    def _matrices(self, measure: str) -> Iterator[ScoreMatrix]:
+        """Yield a matrix of runs for each data set, and one of means if there are several sets.
 
-    def _matrix(
-        self, measure: str, cases: list[Case], scores: Array, keep: Array
-    ) -> list[ScoreMatrix]:
-        """Return the matrix of the methods at `keep`, if they are at least two."""
-        methods = [name for name, kept in zip(self.methods, keep, strict=True) if kept]
-        sign = -1 if measure in HIGHER_IS_BETTER else 1
-        return [ScoreMatrix(measure, cases, methods, sign * scores[:, keep])] * (len(methods) > 1)
-
-    def _matrices(self, measure: str) -> tuple[list[ScoreMatrix], list[ScoreMatrix]]:
-        """Return a matrix of runs for each data set, and one of means if there are several sets."""
+        Each has the methods with a score on all its sets, and is left out if they are under two.
+        """
         values = np.ma.masked_invalid(self.values(measure))
+        values *= -1 if measure in HIGHER_IS_BETTER else 1
         scored: Any = values.count(axis=2) > 0
         if measure == "cost":
             scored[[not self.study.compares_costs(case) for case in self.study.cases]] = False
-        places = np.flatnonzero(scored.any(axis=1))
-        cases = [self.study.cases[place] for place in places]
-        each = [
-            matrix
-            for case, place in zip(cases, places, strict=True)
-            for matrix in self._matrix(measure, [case], values[place].data.T, scored[place])
-        ]
-        if len(places) < 2:
-            return each, []
-        means = values[places].mean(axis=2).filled(np.nan)
-        return each, self._matrix(measure, cases, means, scored[places].all(axis=0))
+        places = np.flatnonzero(scored.any(axis=1)).tolist()
+        for group in [[place] for place in places] + [places] * (len(places) > 1):
+            scores = values[group[0]].T if len(group) == 1 else values[group].mean(axis=2)
+            kept = np.flatnonzero(scored[group].all(axis=0))
+            cases, methods = [self.study.cases[i] for i in group], [self.methods[j] for j in kept]
+            if len(kept) > 1:
+                yield ScoreMatrix(measure, cases, methods, scores[:, kept].filled(np.nan))
+
+    @cached_property
+    def _tested(self) -> list[list[ScoreMatrix]]:
+        """The matrices of each measure that methods are ranked and tested by."""
+        is_fair = all(map(self.study.compares_costs, self.study.cases))
+        measures = ("cost", "ari") if is_fair else ("cost", "silhouette", "ari")
+        return [list(self._matrices(measure)) for measure in measures]
 
     @cached_property
     def rankings(self) -> list[tuple[ScoreMatrix, statistics.Ranking]]:
         """Ranks by each measure: over the data sets' means, or over the runs of a lone set."""
-        found = []
-        for each, overall in map(self._matrices, self._ranked):
-            for matrix in overall or each[: len(each) == 1]:
-                whole = matrix.scores[~np.isnan(matrix.scores).any(axis=1)]
-                if len(whole):
-                    found.append((matrix, statistics.friedman(whole)))
-        return found
+        return [
+            (matrix, statistics.friedman(whole))
+            for matrices in self._tested
+            for matrix in matrices
+            if (matrix.dataset is None or len(matrices) == 1)
+            and len(whole := matrix.scores[~np.isnan(matrix.scores).any(axis=1)])
+        ]
 
     @cached_property
     def ranks(self) -> pl.DataFrame:
@@ -229,7 +228,7 @@ class Comparison:
         rows = [
             (
                 *(matrix.measure, matrix.methods[place], ranking.ranks[place], ranking.blocks),
-                "run" if len(matrix.cases) == 1 else "dataset",
+                "dataset" if matrix.dataset is None else "run",
                 *(ranking.statistic, ranking.p_value, *matrix.setting(self.study)),
                 *self.method_facts(matrix.cases)[matrix.methods[place]],
             )
@@ -242,28 +241,24 @@ class Comparison:
     def pairwise_tests(self) -> list[tuple[ScoreMatrix, list[statistics.PairwiseTest]]]:
         """Each family of pairwise tests."""
         families = []
-        for measure in self._ranked:
-            each, overall = self._matrices(measure)
-            families += [(matrix, statistics.pairwise_tests(matrix.scores)) for matrix in each]
-            families += [
-                (matrix, statistics.pairwise_tests(matrix.scores, True, relative=measure == "cost"))
-                for matrix in overall
-            ]
+        for matrix in itertools.chain(*self._tested):
+            across_sets = matrix.dataset is None
+            relative = across_sets and matrix.measure == "cost"
+            families.append(
+                (matrix, statistics.pairwise_tests(matrix.scores, across_sets, relative))
+            )
         return families
 
     @cached_property
     def tests(self) -> pl.DataFrame:
         """Pairwise tests on the runs of each data set or, where `dataset` is empty, their means."""
-
-        def rows() -> Iterator[tuple[Any, ...]]:
-            for matrix, family in self.pairwise_tests:
-                dataset = matrix.cases[0].name if len(matrix.cases) == 1 else None
-                facts, setting = self.method_facts(matrix.cases), matrix.setting(self.study)
-                for first, second, *figures, better in family:
-                    method, rival = matrix.methods[first], matrix.methods[second]
-                    winner = None if better is None else matrix.methods[better]
-                    test = dataset, matrix.measure, method, rival, *figures, winner
-                    yield *test, *setting, *facts[method], *facts[rival]
-
+        rows = []
+        for matrix, family in self.pairwise_tests:
+            facts, setting = self.method_facts(matrix.cases), matrix.setting(self.study)
+            for first, second, *figures, better in family:
+                method, rival = matrix.methods[first], matrix.methods[second]
+                winner = None if better is None else matrix.methods[better]
+                test = matrix.dataset, matrix.measure, method, rival, *figures, winner
+                rows.append((*test, *setting, *facts[method], *facts[rival]))
         schema = _TESTS | _PAIR | _P_VALUES | _SETTING | _FACTS | _RIVAL_FACTS
-        return pl.DataFrame(list(rows()), schema=schema, orient="row")
+        return pl.DataFrame(rows, schema=schema, orient="row")

@@ -114,7 +114,7 @@ class Study:
         }
 
     def run(self, task: Task) -> RunResult:
-        """Fit and score one run. A failure is an result like any other."""
+        """Fit and score one run. A failure is a result like any other."""
         case, method = self.cases[task.case], self.methods[task.method]
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:

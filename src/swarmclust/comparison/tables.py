@@ -151,8 +151,8 @@ def success_tables(result: Comparison, place: int) -> list[TextTable]:
 
 def blocks(matrix: ScoreMatrix, count: int) -> str:
     """Return what a test's blocks are, in words."""
-    if len(matrix.cases) == 1:
-        return f"{counted(count, 'run')} on {matrix.cases[0].name}"
+    if matrix.dataset is not None:
+        return f"{counted(count, 'run')} on {matrix.dataset}"
     return f"the means on {counted(count, 'data set')}"
 
 

@@ -1,5 +1,6 @@
 """From a comparison to its files."""
 
+import collections
 from collections.abc import Sequence
 
 from swarmclust.comparison import formats, tables, terms
@@ -12,17 +13,15 @@ from swarmclust.report.sections import Section
 
 def _sections(result: Comparison) -> list[Section]:
     """Return the ranks, and then a section for each data set."""
-    tests = [
-        (p.cases, tables.pairwise_table(result, p, family)) for p, family in result.pairwise_tests
-    ]
-    ranks = [tables.rank_table(result, *ranking) for ranking in result.rankings]
-    overall = ranks + [table for cases, table in tests if len(cases) > 1]
+    tests = collections.defaultdict(list)
+    for matrix, family in result.pairwise_tests:
+        tests[matrix.dataset].append(tables.pairwise_table(result, matrix, family))
+    overall = [tables.rank_table(result, *ranking) for ranking in result.rankings] + tests[None]
     sections = [Section("Overall", terms.terms(result) + terms.troubles(result), overall)]
     for place, case in enumerate(result.study.cases):
         size = f"{counted(len(case.X), 'row')} of {counted(case.X.shape[1], 'column')}."
-        own = [table for cases, table in tests if len(cases) == 1 and cases[0] is case]
         scores = tables.summary_tables(result, case) + tables.success_tables(result, place)
-        sections.append(Section(case.name, [size], scores + own))
+        sections.append(Section(case.name, [size], scores + tests[case.name]))
     return sections
 
 

@@ -42,8 +42,4 @@ def assign_by_neighbors(
     reaches = np.where(is_outlier, -1.0, _ROUNDING * distances.mean(axis=1))
     grow(neighbors, distances, reaches, centers.astype(np.intp), np.empty_like(labels), labels)
     _vote(neighbors, labels)
-    tree, ranks = points.tree, (labels < 0).astype(np.intp)
-    if len(left := np.flatnonzero(ranks)):
-        nearest = tree.nearest(tree.rows[left], 1, workers, ranks, ranks[left])
-        labels[left] = labels[nearest.indices[:, 0]]
-    return labels
+    return points.tree.labelled_from_nearest(labels, labels < 0, workers)

@@ -117,9 +117,8 @@ def automatic_clusters(
     density = np.exp((sparsity.min() - sparsity).clip(-700))
     parents, delta = nearest_denser(tree, whole.near, sparsity.argsort(kind="stable"), workers)
     if count and labels.max() < count - 1:
-        labels = counts.topped_up(
-            labels, densest(labels, -sparsity), parents, density * delta, count
-        )
+        peaks = densest(labels, -sparsity)
+        labels = counts.with_more_centers(labels, peaks, parents, density * delta, count)
     centers = densest(labels, np.where(halo, -np.inf, -sparsity))
     halo[centers] = False
     radii = np.sqrt(graph.squares[:, min(EDGES, graph.n_neighbors)] * graph.tree.unit)[places]

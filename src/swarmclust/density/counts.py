@@ -45,7 +45,9 @@ def merged(graph: NeighborGraph, labels: Array, most: int | None, least_size: fl
     return renumbered(names[labels])
 
 
-def topped_up(labels: Array, centers: Array, parents: Array, gamma: Array, count: int) -> Array:
+def with_more_centers(
+    labels: Array, centers: Array, parents: Array, gamma: Array, count: int
+) -> Array:
     """Add the points of highest `gamma` as centres, each with its followers in its own cluster."""
     gamma = gamma.copy()
     gamma[centers] = -1

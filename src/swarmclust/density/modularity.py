@@ -31,9 +31,10 @@ _LOWEST_RESOLUTION = 0.02  # clusters that are still apart share hardly an edge
 _CONTENDING = 0.5  # a level that cuts the graph less than this share as well as the best never wins
 _COMPACT = 0.35  # the silhouette that pieces of a curve pass, and those of a round cloud seldom do
 _NEAR_BEST = 0.75  # of the highest score; with fewer levels near it, the cut varies by sample
-_LEAN = 0.35  # of the way from the finest of those levels: a split does less harm than a merge
-_BLURRED_LEAN = 0.3  # merges across blurred borders are the least sure
-_BLURRED = 0.9  # the coverage below which the edges alone leave the borders to chance
+_OVERLAPPING = 0.9  # the coverage below which the edges alone leave the borders to chance
+# The cut lies this share of the way from the finest of those levels to the coarsest, as a split
+# does less harm than a merge. Merges of clusters that overlap are the least sure.
+_CUT_SHARE, _OVERLAPPING_CUT_SHARE = 0.35, 0.3
 _BLOCK = 2_048  # points whose distances to all the means are held at once
 _ROUNDS = 3  # of moves at each level; later levels carry on from them
 _SAMPLED = 2_000  # points whose silhouette is measured
@@ -73,9 +74,7 @@ def adjacency(graph: NeighborGraph) -> sparse.csr_array:
     shares = weights[others]
     shares[:, 0] = (weights - 1).clip(0)  # its own repeats
     shares *= (weights / shares.sum(axis=1))[:, None]
-    starts = np.arange(
-        0, shares.size + 1, k + 1, dtype=np.min_scalar_type(-max(shares.size, 2**30))
-    )
+    starts = np.arange(0, shares.size + 1, k + 1, sparse.get_index_dtype(maxval=shares.size))
     directed = sparse.csr_array((shares.ravel(), others.flatten(), starts), (n, n))
     return directed + directed.T
 
@@ -83,14 +82,9 @@ def adjacency(graph: NeighborGraph) -> sparse.csr_array:
 def _between(edges: sparse.csr_array, labels: Array) -> sparse.csr_array:
     """Return the graph whose nodes are the clusters."""
     k = labels.max() + 1
-    starts, others = (
-        np.empty(k + 1, edges.indptr.dtype),
-        np.empty(edges.nnz + k + 1, edges.indices.dtype),
-    )
-    strengths, matrix = (
-        np.empty(edges.nnz + k, np.float32),
-        (edges.indptr, edges.indices, edges.data),
-    )
+    matrix, room = (edges.indptr, edges.indices, edges.data), edges.nnz + k + 1
+    starts, others = np.empty(k + 1, edges.indptr.dtype), np.empty(room, edges.indices.dtype)
+    strengths = np.empty(room, np.float32)
     contract(*matrix, labels, *sorted_runs(labels), np.zeros(k), starts, others, strengths)
     return sparse.csr_array((strengths[: starts[-1]], others[: starts[-1]], starts), (k, k))
 
@@ -140,10 +134,10 @@ def _silhouette(picked: Array, labels: Array, means: Array) -> float:
     return float(np.mean((outer - inner) / np.maximum(inner, outer).clip(1e-300)))
 
 
-def _place(scores: Array, lean: float) -> float:
-    """Return the fractional level that has a share `lean` of the near-best scores before it."""
+def _level_at(scores: Array, share: float) -> float:
+    """Return the fractional level that has this `share` of the near-best scores before it."""
     excess = (scores - _NEAR_BEST * scores.max()).clip(0)
-    beyond = excess.cumsum() - lean * excess.sum()
+    beyond = excess.cumsum() - share * excess.sum()
     level = beyond.searchsorted(0)
     return max(float(level + 0.5 - beyond[level] / excess[level]), 0.0)
 
@@ -155,7 +149,9 @@ def _coarsened(edges: sparse.csr_array, labels: Array, resolution: float) -> Arr
     return _moved(edges, degrees, groups[labels], resolution)
 
 
-def _steadied(edges: sparse.csr_array, rows: Array, labels: Array, resolution: float) -> Array:
+def _moved_from_means(
+    edges: sparse.csr_array, rows: Array, labels: Array, resolution: float
+) -> Array:
     """Give each point to the nearest mean, and let the edges move it on from there.
 
     A clump between two clusters holds its own points in place, so it stays wherever an early merge
@@ -197,17 +193,17 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
             persistence = adjusted_rand(finer, labels, graph.weights)
             scores[i] = cuts[i] * persistence * math.sqrt(max(silhouettes[i], 0))
     while scores.max() > 0:
-        best = math.ceil(_place(scores, _LEAN) - 0.5)
-        found, is_blurred = levels[best].labels, levels[best].coverage < _BLURRED
-        if is_blurred:
-            steps = _place(scores, _BLURRED_LEAN)
+        best = math.ceil(_level_at(scores, _CUT_SHARE) - 0.5)
+        found, overlaps = levels[best].labels, levels[best].coverage < _OVERLAPPING
+        if overlaps:
+            steps = _level_at(scores, _OVERLAPPING_CUT_SHARE)
             resolution = levels[0].resolution / 2 ** (steps / _STEPS_PER_HALVING)
             found = _coarsened(edges, levels[int(steps)].labels, resolution)
         if (labels := join_clouds(graph, found)).any():
             if silhouettes[best] > _COMPACT:
                 return curves.rejoin(graph, labels)
-            if is_blurred and labels.max() == found.max():
-                return _steadied(edges, rows, labels, resolution)
+            if overlaps and labels.max() == found.max():
+                return _moved_from_means(edges, rows, labels, resolution)
             return labels
         # Small clusters may hold too few points to show a valley that larger ones do.
         scores[[level.labels.max() >= levels[best].labels.max() for level in levels]] = 0

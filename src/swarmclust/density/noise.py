@@ -4,7 +4,6 @@ Density is compared through the radius of a neighbourhood, which means the same 
 """
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
@@ -19,18 +18,6 @@ _MOST_DIMENSIONS = 4  # in more, estimates of density spread far more than sampl
 _BACKGROUND = 25.0  # a background is this many times sparser than the clusters that lie in it
 _CONTACT = 0.05  # a cluster lies apart from others if a smaller share of its edges leads to them
 CORE = 0.25  # the densest share of a cluster, whose points belong to it fully
-
-
-class Membership(NamedTuple):
-    """How points belong to their clusters.
-
-    Attributes:
-        halo: Whether each point is noise.
-        strength: From 0 to 1: the radius of its cluster's core over the point's own.
-    """
-
-    halo: Array
-    strength: Array
 
 
 def log_radii(graph: NeighborGraph) -> Array:
@@ -67,9 +54,10 @@ def _stranded(graph: NeighborGraph, labels: Array, unmerged: Array, least_size: 
 
 def membership(
     graph: NeighborGraph, labels: Array, unmerged: Array, least_size: float
-) -> Membership:
+) -> tuple[Array, Array]:
     """Return the halo, which leaves each cluster `least_size` rows, and each point's strength.
 
+    A point's strength is the radius of its cluster's core over its own, and at most 1.
     `unmerged` are the labels from before the clusters below that size joined others.
     """
     radii, limits, cores = log_radii(graph), [], []
@@ -79,12 +67,11 @@ def membership(
     for part in members(labels):
         ranking = part[radii[part].argsort()]
         ordered, needed = radii[ranking], graph.counts[ranking].cumsum().searchsorted(least_size)
-        limits.append(
-            max(_limit(ordered, sampling_error), ordered[min(int(needed), len(part) - 1)])
-        )
+        least = ordered[min(int(needed), len(part) - 1)]
+        limits.append(max(_limit(ordered, sampling_error), least))
         cores.append(ordered[int(CORE * len(part))])
     strength = np.exp((np.take(cores, labels) - radii).clip(max=0))
-    return Membership((radii > np.take(limits, labels)) | is_stranded, strength)
+    return (radii > np.take(limits, labels)) | is_stranded, strength
 
 
 def dissolve_background(graph: NeighborGraph, labels: Array, workers: Workers) -> Array:
@@ -104,10 +91,5 @@ def dissolve_background(graph: NeighborGraph, labels: Array, workers: Workers) -
         gaps = means[dense[pairs]] - means[number]
         is_inside[pairs] &= np.vecdot(gaps, gaps) < np.vecdot(offsets, offsets).mean()
     inward = np.bincount(sparse[is_inside], edges.data[is_inside], len(parts))
-    ranks = (inward > _CONTACT * EDGES * np.bincount(labels))[labels].astype(np.intp)
-    if not len(loose := np.flatnonzero(ranks)):
-        return labels
-    labels = labels.copy()
-    nearest = graph.tree.nearest(rows[loose], 1, workers, ranks, ranks[loose])
-    labels[loose] = labels[nearest.indices[:, 0]]
-    return renumbered(labels)
+    is_background = inward > _CONTACT * EDGES * np.bincount(labels)
+    return renumbered(graph.tree.labelled_from_nearest(labels, is_background[labels], workers))

@@ -85,11 +85,12 @@ class Silhouettes:
     def _move_to(self, labels: Array, k: int) -> None:
         old, n_old = self._labels, len(self._sums)
         overlap = np.bincount(old * k + labels, minlength=n_old * k).reshape(n_old, k)
-        heirs = np.append(0, overlap[1:].argmax(axis=1) + 1)
+        # Each old cluster's sums go to the new one that has most of its points.
+        successors = np.append(0, overlap[1:].argmax(axis=1) + 1)
         sums = np.zeros((k + 1, len(labels)))
-        for heir, inherited in zip(heirs, self._sums, strict=True):
-            sums[heir] += inherited
-        old, new = heirs[old], labels + 1
+        for successor, earlier in zip(successors, self._sums, strict=True):
+            sums[successor] += earlier
+        old, new = successors[old], labels + 1
         moved, size = np.flatnonzero(old != new), _block_rows(self._rows)
         for start in range(0, len(moved), size):
             part = moved[start : start + size]

@@ -54,10 +54,8 @@ def _lexicographic(rows: Array) -> Array:
 
 def collect(X: Array, workers: Workers, weights: Array | None = None) -> IndexedRows:
     """Merge the equal rows of a float64 matrix, whose `weights` are positive."""
-    X, totals = (
-        frozen(np.ascontiguousarray(X)),
-        np.ones(len(X)) if weights is None else weights.copy(),
-    )
+    X = frozen(np.ascontiguousarray(X))
+    totals = np.ones(len(X)) if weights is None else weights.copy()
     equals = np.empty(len(X), np.uint32)
     first = distinct_rows(X, totals, workers, places=equals).astype(np.intp)
     first = first[_lexicographic(X if len(first) == len(X) else X[first])]

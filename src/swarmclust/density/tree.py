@@ -110,6 +110,13 @@ class Tree(NamedTuple):
         workers.map(search, *self._blocks(len(queries)))
         return found
 
+    def labelled_from_nearest(self, labels: Array, is_lacking: Array, workers: Workers) -> Array:
+        """Return `labels`, where each row that `is_lacking` one copies the nearest that is not."""
+        labels, ranks = labels.copy(), is_lacking.astype(np.intp)
+        found = self.nearest(self.rows[is_lacking], 1, workers, ranks, ranks[is_lacking])
+        labels[is_lacking] = labels[found.indices[:, 0]]
+        return labels
+
     def visits(self, queries: Array, k: int, workers: Workers) -> float:
         """Return the mean number of rows that `nearest` measures for each of a few queries."""
         walk, keys = self.walk(k, workers), np.empty((len(queries), k))

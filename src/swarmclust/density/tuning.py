@@ -55,8 +55,7 @@ def cutoff_scorer(
 
     @functools.cache
     def score(cutoff: float) -> float:
-        return silhouettes(
-            classic_clusters(points, near, densities(cutoff), ties, k, workers).labels
-        )
+        clusters = classic_clusters(points, near, densities(cutoff), ties, k, workers)
+        return silhouettes(clusters.labels)
 
     return score

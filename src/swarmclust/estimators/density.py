@@ -116,10 +116,8 @@ class DensityPeaks(PeakClusterer):
         """Return `min_cluster_size` as a weight of the fitted rows."""
         if self.min_cluster_size is None:
             return 0.0
-        size, total = (
-            checks.check_above("min_cluster_size", self.min_cluster_size, 0),
-            points.weights.sum(),
-        )
+        size = checks.check_above("min_cluster_size", self.min_cluster_size, 0)
+        total = points.weights.sum()
         if size > total and size >= 1:
             raise ValueError(
                 f"min_cluster_size={size:g} is more than all the rows, which count {total:g} "
@@ -133,12 +131,10 @@ class DensityPeaks(PeakClusterer):
         is_auto = isinstance(self.cutoff, str) and self.cutoff == "auto"
         cutoff = None if is_auto else checks.check_above("cutoff", self.cutoff, 0, '"auto"')
         with _stages(bool(self.verbose)) as tell:
-            if cutoff is None:
+            if cutoff is None or not k:
                 found = automatic_clusters(points, k, least_size, workers, tell)
-            else:
-                count = k or len(
-                    automatic_clusters(points, None, least_size, workers, tell).reaches
-                )
+            if cutoff is not None:
+                count = k or len(found.clusters.centers)
                 tell("Summing the kernel")
                 chord = metrics.to_chord(cutoff, self.metric_)
                 found = clusters_at_cutoff(points, chord, kernel, count, least_size, workers)

@@ -24,8 +24,8 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.neighbors import MOST_ROWS
 from swarmclust.search.summary import SMALLEST_SPAN
 
-_SAMPLED_ROWS = 200_000  # of lazy data, up to 10 columns
-_FEWEST_SAMPLED_ROWS = 25_000  # of wider lazy data, whose sample holds as many values
+# The sample of lazy data, sized so that a fit takes seconds.
+_SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000_000, 25_000, 200_000
 
 
 def _label_block(block: Block, model: NearestLabels) -> Array:
@@ -42,10 +42,8 @@ def _indexed(rows: Array, weights: Array, workers: Workers) -> IndexedRows:
             "Every row of X is all zeros, so none has a direction. Use another metric."
         )
     points, places = collect(rows[kept], workers, weights[kept]), np.empty(len(rows), np.int32)
-    places[kept], places[weights == 0] = (
-        points.places,
-        locate(points.tree, rows[weights == 0], workers),
-    )
+    places[kept] = points.places
+    places[weights == 0] = locate(points.tree, rows[weights == 0], workers)
     return points._replace(first=kept[points.first], places=places)
 
 
@@ -88,9 +86,8 @@ class NeighborClusterer(Clusterer):
     def _fit(self, X: Any, sample_weight: Any) -> None:
         with open_rows(self, X, sample_weight, reset=True) as backend:
             low, high = backend.limits()
-            if backend.n_rows > self._most_rows and not (
-                is_lazy(X) and self._most_rows == MOST_ROWS
-            ):
+            is_sampled = is_lazy(X) and self._most_rows == MOST_ROWS
+            if backend.n_rows > self._most_rows and not is_sampled:
                 raise ValueError(
                     f"{type(self).__name__} takes at most {self._most_rows:,} rows, and X has "
                     f"{backend.n_rows:,}. {self._remedy}"
@@ -99,10 +96,9 @@ class NeighborClusterer(Clusterer):
                 raise ValueError(
                     f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data."
                 )
-            size = np.clip(
-                10 * _SAMPLED_ROWS // backend.n_features, _FEWEST_SAMPLED_ROWS, _SAMPLED_ROWS
-            )
-            rows, weights = (thinned(backend, int(size)) if is_lazy(X) else backend).gather()
+            size = max(_SAMPLED_VALUES // backend.n_features, _FEWEST_SAMPLED_ROWS)
+            size = min(size, _MOST_SAMPLED_ROWS)
+            rows, weights = (thinned(backend, size) if is_lazy(X) else backend).gather()
             rows, workers = np.asarray(rows, np.float64), backend.workers
             placed = coordinates(rows, self._metric)
             weights = weights * has_place(placed, self._metric)

@@ -9,19 +9,20 @@ from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFormatter
-from numpy.typing import NDArray
+from scipy.optimize import linear_sum_assignment
+from sklearn.metrics.cluster import contingency_matrix
 
-from swarmclust.axes import principal_axes
-from swarmclust.plot.style import GRID, INK, MUTED, axes, color, plain
+from swarmclust.kernels.arrays import Array
+from swarmclust.plot.scatter import project
+from swarmclust.plot.style import GRID, INK, MUTED, NOISE, axes, color, plain
 
-Array = NDArray[Any]
 _DASHES = ("-", "--", "-.")
 _MARKS = "os^Dv<>"
 _MARK_EVERY = 40  # points of a curve
 _LONGEST_NAME = 26
 _LETTER_INCHES = 0.07  # at 9 points
 _CURVE_POINTS = 200
-_MOST_MATCHED = 500
+_MOST_MATCHED = 500  # clusters; matching them takes cubic time
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.9g}")
 
 
@@ -74,11 +75,7 @@ def mean_curve(curves: Sequence[Array], at: Array) -> Array:
 
 
 def mean_convergence(
-    curves: Mapping[str, Sequence[Array]],
-    costs: Array,
-    end: float,
-    ax: Axes | None = None,
-    logarithmic: bool = False,
+    curves: Mapping[str, Sequence[Array]], costs: Array, end: float, logarithmic: bool = False
 ) -> Axes:
     """Draw each method's mean cost against evaluations.
 
@@ -86,10 +83,9 @@ def mean_convergence(
         curves: Each method's runs, as rows of evaluations and cost.
         costs: The final costs, methods by runs. A method without curves is drawn level at its mean.
         end: The last evaluation to show.
-        ax: Where to draw.
         logarithmic: Whether the costs' axis is, for a function whose minimum is 0.
     """
-    ax, handles, names = axes(ax, _size_with_legend(len(curves))), [], []
+    ax, handles, names = axes(None, _size_with_legend(len(curves))), [], []
     starts = [max(curve[0, 0] for curve in runs) for runs in curves.values() if runs]
     start = max(min(starts, default=1), 1)
     at = np.geomspace(start, max(end, 10 * start), _CURVE_POINTS)
@@ -113,11 +109,9 @@ def mean_convergence(
     return ax
 
 
-def success_curves(
-    shares: Mapping[str, Array | None], budgets: Array, ax: Axes | None = None
-) -> Axes:
+def success_curves(shares: Mapping[str, Array | None], budgets: Array) -> Axes:
     """Draw each method's share of runs that have reached a target by each budget, if it has one."""
-    ax = axes(ax, _size_with_legend(len(shares)))
+    ax = axes(None, _size_with_legend(len(shares)))
     first = min(budgets[s > 0].min(initial=budgets[-1]) for s in shares.values() if s is not None)
     shown = budgets >= min(first / 2, budgets[-1] / 10)  # before that, every curve is at zero
     drawn = {
@@ -139,14 +133,14 @@ def _widen(ax: Axes, axis: str) -> None:
         ax.set(**{f"{axis}lim": (low - least, high + least)})
 
 
-def boxes(values: Mapping[str, Array], title: str, ax: Axes | None = None) -> Axes:
+def boxes(values: Mapping[str, Array], title: str) -> Axes:
     """Draw a box plot of each method's values, with each run as a dot. NaN is no value."""
     kept = [
         (place, name, scores[~np.isnan(scores)])
         for place, (name, scores) in enumerate(values.items())
         if not np.isnan(scores).all()
     ]
-    ax = axes(ax, (5.6, max(3.9, 1 + 0.22 * len(kept))))
+    ax = axes(None, (5.6, max(3.9, 1 + 0.22 * len(kept))))
     for row, (place, _, scores) in enumerate(kept):
         low, first, median, third, high = np.quantile(scores, [0, 0.25, 0.5, 0.75, 1])
         ink = color(place)
@@ -164,11 +158,9 @@ def boxes(values: Mapping[str, Array], title: str, ax: Axes | None = None) -> Ax
     return ax
 
 
-def score_bars(
-    scores: Mapping[str, Array], datasets: Sequence[str], title: str, ax: Axes | None = None
-) -> Axes:
+def score_bars(scores: Mapping[str, Array], datasets: Sequence[str], title: str) -> Axes:
     """Draw each method's score on each data set, grouped by data set."""
-    ax = axes(ax, (11.5 if len(scores) * len(datasets) > 30 else 5.6, 3.9))
+    ax = axes(None, (11.5 if len(scores) * len(datasets) > 30 else 5.6, 3.9))
     width, middles = 0.8 / len(scores), np.arange(len(datasets))
     handles = [
         ax.bar(middles - 0.4 + (place + 0.5) * width, values, width, color=color(place))
@@ -191,14 +183,14 @@ def cliques(ranks: Array, gap: float) -> list[tuple[int, int]]:
     ]
 
 
-def critical_difference(ranks: Mapping[str, float], gap: float, ax: Axes | None = None) -> Axes:
+def critical_difference(ranks: Mapping[str, float], gap: float) -> Axes:
     """Draw Demšar's diagram: mean ranks on a line, with bars joining those closer than `gap`."""
     names, count = sorted(ranks, key=ranks.__getitem__), len(ranks)
     ordered = np.array([ranks[name] for name in names])
     bars, left = cliques(ordered, gap), (count + 1) // 2
     top = 0.9 + 0.45 * len(bars)
     margins = 2 * _LETTER_INCHES * max(len(f"{_name(name)} (0.00)") for name in names)
-    ax = axes(ax, (max(5.6, 3 + margins), 1.1 + 0.24 * (top + left)))
+    ax = axes(None, (max(5.6, 3 + margins), 1.1 + 0.24 * (top + left)))
     for place, (name, rank) in enumerate(zip(names, ordered, strict=True)):
         on_left = place < left
         depth, edge = top + (place if on_left else count - 1 - place), 1 if on_left else count
@@ -222,9 +214,6 @@ def critical_difference(ranks: Mapping[str, float], gap: float, ax: Axes | None 
 
 def _matched_colors(labels: Array, guide: Array) -> Array:
     """Colour each cluster as the group of `guide` that it best matches, and noise pale grey."""
-    from scipy.optimize import linear_sum_assignment
-    from sklearn.metrics.cluster import contingency_matrix
-
     groups, codes = np.unique(labels, return_inverse=True)
     numbers = np.arange(len(groups))
     if len(groups) <= _MOST_MATCHED:
@@ -233,7 +222,7 @@ def _matched_colors(labels: Array, guide: Array) -> Array:
         )
         padded = np.pad(overlap, [(0, 0), (0, max(len(groups) - overlap.shape[1], 0))])
         numbers = linear_sum_assignment(padded, maximize=True)[1]
-    inks = ["#c3c9d0" if g < 0 else color(int(n)) for g, n in zip(groups, numbers, strict=True)]
+    inks = [NOISE if g < 0 else color(int(n)) for g, n in zip(groups, numbers, strict=True)]
     return to_rgba_array(inks)[codes]
 
 
@@ -247,7 +236,7 @@ def cluster_grid(
     if X.shape[1] == 1:
         X, titles = np.c_[X, np.arange(len(X))], [*titles, "Row"]
     elif X.shape[1] > 2:
-        X, titles = _on_a_plane(X), ["First principal component", "Second component"]
+        X, titles = project(X)[0], ["First principal component", "Second component"]
     across = min(max(len(panels), 3), 5) if len(panels) not in (6, 7, 8) else 4
     down = -(-len(panels) // across)
     height = 8.8 / across * down + 0.4
@@ -264,8 +253,3 @@ def cluster_grid(
     figure.supxlabel(plain(titles[0]), size=10, color=MUTED, x=min(len(panels) / across, 1) / 2)
     figure.supylabel(plain(titles[1]), size=10, color=MUTED, x=0.01)
     return figure
-
-
-def _on_a_plane(X: Array) -> Array:
-    offsets = X - X.mean(axis=0)
-    return np.resize(principal_axes(offsets, 2)[1] @ offsets.T, (2, len(X))).T

@@ -12,6 +12,13 @@ _PAGE_WIDTH = 11.5  # inches
 _ACROSS = 3
 
 
+def _with_legend(figure: Figure) -> Figure:
+    """Add one key for all panels, which draw the same things."""
+    entries = figure.axes[0].get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper right", ncols=2, frameon=False)
+    return figure
+
+
 def swarm_snapshots(
     X: Array, panels: Mapping[str, tuple[Array, Array]], columns: Sequence[str]
 ) -> Figure:
@@ -26,10 +33,7 @@ def swarm_snapshots(
         ax.set_title(title, size=10, color=INK)
         ax.set_xlabel(plain(columns[0]))
     grid[0].set_ylabel(plain(columns[1]))
-    figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False
-    )
-    return figure
+    return _with_legend(figure)
 
 
 def cutoff_profiles(curves: Mapping[str, Array]) -> Figure:
@@ -42,7 +46,4 @@ def cutoff_profiles(curves: Mapping[str, Array]) -> Figure:
             ax.plot(curve[:, 0], curve[:, column + 1], ".-", color=color(column), label=label)
         ax.set_title(plain(name), size=10, color=INK)
         ax.set(xlabel="Cutoff", ylim=(-0.1, 1.05))
-    figure.legend(
-        *ax.get_legend_handles_labels(), loc="outside upper right", ncols=2, frameon=False
-    )
-    return figure
+    return _with_legend(figure)

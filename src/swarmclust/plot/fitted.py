@@ -1,4 +1,4 @@
-"""How a fit's search went."""
+"""What a fitted model has recorded: its search, its choice of k, or its decision graph."""
 
 from typing import Any
 
@@ -6,8 +6,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, MaxNLocator
 
-from swarmclust.plot.style import axes, color
+from swarmclust.plot.style import INK, MUTED, axes, color
 
+_MOST_DOTS = 20_000  # more would only hide each other
 _MOST_LINEAR = 20  # clusters; past this the numbers tried grow geometrically, and so does the axis
 
 
@@ -49,4 +50,23 @@ def k_scores(model: Any, ax: Axes | None = None) -> Axes:
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="Number of clusters", ylabel="Score (higher is better)")
     ax.legend(frameon=False)
+    return ax
+
+
+def decision_graph(model: Any, ax: Axes | None = None) -> Axes:
+    """Plot each row's distance to a denser row against its density, and mark the centres.
+
+    Of many rows it draws those farthest from a denser row, and an even sample of the rest.
+    """
+    remedy = "For a decision graph, fit DensityPeaks or one of the methods wbadpc, dpc and knn-dpc."
+    estimator, delta = _recorded(model, "delta_", remedy)
+    density, centers = estimator.density_, estimator.center_indices_
+    stride = -(-len(delta) // _MOST_DOTS)
+    shown = np.union1d(np.arange(0, len(delta), stride), delta.argsort()[-_MOST_DOTS // 10 :])
+    colors = [color(number) for number in range(len(centers))]
+    ax = axes(ax)
+    ax.scatter(density[shown], delta[shown], 7, MUTED, alpha=0.5, linewidths=0, rasterized=True)
+    ax.scatter(density[centers], delta[centers], 46, colors, edgecolors=INK, label="Centres")
+    ax.set(xlabel="Density", ylabel="Distance to a denser row")
+    ax.legend(frameon=False, loc="best")
     return ax
