@@ -167,13 +167,10 @@ class Halves(ClusterMixin, BaseEstimator):
 
 
 def test_reused_runs_of_ones_own_code_are_named(tmp_path, caplog):
-    def spread(X, labels, centers):
-        return float(X.std())
-
-    own = BASE | {"methods": [Halves(), KMeans()], "objective": spread, "runs": 1}
+    own = BASE | {"methods": [Halves(), KMeans()], "runs": 1}
     for arguments in BASE, BASE, own:
         compare(**arguments, out=tmp_path)
     assert "Reused" not in caplog.text
     compare(**own, out=tmp_path)
-    assert caplog.text.count("Reused saved runs of spread and Halves.") == 1
+    assert caplog.text.count("Reused saved runs of Halves, as") == 1
     assert "delete journal.sqlite" in caplog.text

@@ -11,7 +11,7 @@ from typing import Any
 
 from swarmclust.backends.workers import default_threads
 from swarmclust.comparison.cases import make_cases, paths_of
-from swarmclust.comparison.fingerprint import own_code
+from swarmclust.comparison.fingerprint import Fingerprint
 from swarmclust.comparison.folder import OutputFolder, check_apart, open_folder
 from swarmclust.comparison.journal import NAME, run_keys
 from swarmclust.comparison.methods import make_methods
@@ -48,13 +48,12 @@ def _progress(shown: bool, done: int, total: int) -> Iterator[Callable[[], None]
 
 
 def _name_reused_code(study: Study, reused: Collection[Task]) -> None:
-    """Say that runs of a user's own code are reused, since an edit to it can go unseen."""
-    estimators = [study.methods[j].estimator for j in sorted({task.method for task in reused})]
-    if reused and (own := own_code([study.objective.function, estimators])):
+    """Say that runs of a user's own code are reused, since nothing shows which files it reads."""
+    methods = [study.methods[j] for j in sorted({task.method for task in reused})]
+    if own := [m.name for m in methods if Fingerprint((study.objective, m.estimator)).has_own_code]:
         notice(
-            f"Reused saved runs of {listed(own)}. An edit to code that is called from there, in "
-            f"another file or notebook cell, goes unseen: after one, delete {NAME} from the "
-            "output folder, or use a new folder."
+            f"Reused saved runs of {listed(own)}, as your code is unchanged. If it reads a file "
+            f"while it runs and that has changed, delete {NAME} from the output folder."
         )
 
 
