@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 import pytest
 from markdown_it import MarkdownIt
+from matplotlib import pyplot
 from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.datasets import load_iris
@@ -174,3 +175,9 @@ def test_reused_runs_of_ones_own_code_are_named(tmp_path, caplog):
     compare(**own, out=tmp_path)
     assert caplog.text.count("Reused saved runs of Halves, as") == 1
     assert "delete journal.sqlite" in caplog.text
+
+
+def test_a_report_leaves_no_figure_open_in_pyplot(tmp_path):
+    before = pyplot.get_fignums()
+    compare(**BASE | {"figures": True}, out=tmp_path)
+    assert pyplot.get_fignums() == before

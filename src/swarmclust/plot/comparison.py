@@ -14,7 +14,7 @@ from sklearn.metrics.cluster import contingency_matrix
 
 from swarmclust.kernels.arrays import Array
 from swarmclust.plot.scatter import project
-from swarmclust.plot.style import GRID, INK, MUTED, NOISE, axes, color, plain
+from swarmclust.plot.style import GRID, INK, MUTED, NOISE, color, new_axes, plain
 
 _DASHES = ("-", "--", "-.")
 _MARKS = "os^Dv<>"
@@ -85,7 +85,7 @@ def mean_convergence(
         end: The last evaluation to show.
         logarithmic: Whether the costs' axis is, for a function whose minimum is 0.
     """
-    ax, handles, names = axes(None, _size_with_legend(len(curves))), [], []
+    ax, handles, names = new_axes(_size_with_legend(len(curves))), [], []
     starts = [max(curve[0, 0] for curve in runs) for runs in curves.values() if runs]
     start = max(min(starts, default=1), 1)
     at = np.geomspace(start, max(end, 10 * start), _CURVE_POINTS)
@@ -111,7 +111,7 @@ def mean_convergence(
 
 def success_curves(shares: Mapping[str, Array | None], budgets: Array) -> Axes:
     """Draw each method's share of runs that have reached a target by each budget, if it has one."""
-    ax = axes(None, _size_with_legend(len(shares)))
+    ax = new_axes(_size_with_legend(len(shares)))
     first = min(budgets[s > 0].min(initial=budgets[-1]) for s in shares.values() if s is not None)
     shown = budgets >= min(first / 2, budgets[-1] / 10)  # before that, every curve is at zero
     drawn = {
@@ -140,7 +140,7 @@ def boxes(values: Mapping[str, Array], title: str) -> Axes:
         for place, (name, scores) in enumerate(values.items())
         if not np.isnan(scores).all()
     ]
-    ax = axes(None, (5.6, max(3.9, 1 + 0.22 * len(kept))))
+    ax = new_axes((5.6, max(3.9, 1 + 0.22 * len(kept))))
     for row, (place, _, scores) in enumerate(kept):
         low, first, median, third, high = np.quantile(scores, [0, 0.25, 0.5, 0.75, 1])
         ink = color(place)
@@ -160,7 +160,7 @@ def boxes(values: Mapping[str, Array], title: str) -> Axes:
 
 def score_bars(scores: Mapping[str, Array], datasets: Sequence[str], title: str) -> Axes:
     """Draw each method's score on each data set, grouped by data set."""
-    ax = axes(None, (11.5 if len(scores) * len(datasets) > 30 else 5.6, 3.9))
+    ax = new_axes((11.5 if len(scores) * len(datasets) > 30 else 5.6, 3.9))
     width, middles = 0.8 / len(scores), np.arange(len(datasets))
     handles = [
         ax.bar(middles - 0.4 + (place + 0.5) * width, values, width, color=color(place))
@@ -190,7 +190,7 @@ def critical_difference(ranks: Mapping[str, float], gap: float) -> Axes:
     bars, left = cliques(ordered, gap), (count + 1) // 2
     top = 0.9 + 0.45 * len(bars)
     margins = 2 * _LETTER_INCHES * max(len(f"{_name(name)} (0.00)") for name in names)
-    ax = axes(None, (max(5.6, 3 + margins), 1.1 + 0.24 * (top + left)))
+    ax = new_axes((max(5.6, 3 + margins), 1.1 + 0.24 * (top + left)))
     for place, (name, rank) in enumerate(zip(names, ordered, strict=True)):
         on_left = place < left
         depth, edge = top + (place if on_left else count - 1 - place), 1 if on_left else count

@@ -1,6 +1,7 @@
 """The look that every figure shares."""
 
 import sys
+from collections.abc import Callable
 
 from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_hex
@@ -11,6 +12,7 @@ _PALETTE = (
     *("#2f6fba", "#e8882b", "#2a9d74", "#d1495b", "#8462b5"),
     *("#3fb3d4", "#c7a91f", "#d47fb4", "#8a6246", "#66737f"),
 )
+_SIZE = 5.6, 3.9  # inches: half the width of a report
 _GOLDEN_TURN = 0.381966  # each further hue falls in the widest gap left
 
 
@@ -30,14 +32,19 @@ def plain(text: object, longest: int = 40) -> str:
     return label.replace("$", r"\$")
 
 
-def axes(ax: Axes | None = None, size: tuple[float, float] = (5.6, 3.9)) -> Axes:
+def new_axes(size: tuple[float, float] = _SIZE, figure: Callable[..., Figure] = Figure) -> Axes:
+    """Return axes in the house style, on a figure that pyplot neither shows nor keeps."""
+    return axes(figure(figsize=size, layout="constrained").add_subplot())
+
+
+def axes(ax: Axes | None) -> Axes:
     """Return `ax`, or new axes, in the house style.
 
     New axes belong to pyplot if the program uses it, so that ``plt.show()`` and notebooks work.
     """
     if ax is None:
         pyplot = sys.modules.get("matplotlib.pyplot")
-        ax = (pyplot.figure if pyplot else Figure)(figsize=size, layout="constrained").add_subplot()
+        return new_axes(figure=pyplot.figure if pyplot else Figure)
     ax.spines[["top", "right"]].set_visible(False)
     ax.spines[["left", "bottom"]].set_color(MUTED)
     ax.tick_params(colors=MUTED, labelsize=9)
