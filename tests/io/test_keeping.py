@@ -22,7 +22,7 @@ from python_calamine import CalamineWorkbook
 from swarmclust.io.formulas import csv_text
 from swarmclust.io.labelled import write_labelled
 from swarmclust.io.options import ReadOptions
-from swarmclust.io.parquet import footer, read_parquet
+from swarmclust.io.parquet import read_parquet
 from swarmclust.io.tables import read_table
 from swarmclust.preparation.dataset import load_dataset
 
@@ -181,7 +181,7 @@ def test_a_part_of_a_file_and_an_index_that_is_only_in_the_footer(zone):
     frame = pd.DataFrame({"x": range(10), "t": times}, pd.RangeIndex(100, 120, 2, name="id"))
     frame.to_parquet(file := io.BytesIO(), row_group_size=3)
     raw = file.getvalue()
-    assert footer("t", raw) == (10, ["x", "t", "id"])
+    assert (read_parquet("t", raw).height, read_parquet("t", raw).columns) == (10, ["x", "t", "id"])
     assert read_parquet("t", raw, ["id", "x", "y"], 5, 2).rows() == [(5, 110), (6, 112)]
     assert read_parquet("t", raw, ["id"], 9, 5).rows() == [(118,)]
     assert read_parquet("t", raw, length=0).schema == read_parquet("t", raw).schema

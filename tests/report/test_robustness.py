@@ -3,7 +3,6 @@ import polars as pl
 import pytest
 
 from swarmclust import segment
-from swarmclust.report import resampling
 from swarmclust.report.robustness import Refits, verdict
 
 RNG = np.random.default_rng(0)
@@ -31,8 +30,8 @@ def test_the_runner_up_is_told_by_how_it_nests():
 
 
 def test_only_a_report_fits_again_and_then_on_a_sample(tmp_path, monkeypatch):
-    sizes, refit = [], resampling.refit
-    monkeypatch.setattr(resampling, "refit", lambda *a: sizes.append(len(a[1])) or refit(*a))
+    sizes, refit = [], Refits.refit
+    monkeypatch.setattr(Refits, "refit", lambda *a, **k: sizes.append(len(a[1])) or refit(*a, **k))
     frame = pl.DataFrame(RNG.normal(size=(20_000, 3)))
     result = segment(frame, 3, effort="fast", out=tmp_path / "o.csv", details=True)
     assert all([repr(result), result._repr_html_(), len(result.profiles), not sizes])

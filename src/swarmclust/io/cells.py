@@ -137,3 +137,9 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> li
         if len(found) > 1:
             raise ValueError(f"In {source}, {name!r} could be {listed(found)}. Spell it exactly.")
     return [found[0] for found in matches.values()]
+
+
+def blank_rows(values: Array, labels: Array) -> Array:
+    """Return the positions of the rows that have no values. They are labelled -1, as noise is."""
+    outside = np.flatnonzero(labels < 0)
+    return outside[np.isnan(values[outside]).all(axis=1)]

@@ -9,7 +9,7 @@ from swarmclust.io.cells import Table, unique_names
 
 
 def as_series(name: str, column: Any) -> pl.Series:
-    """Convert a pandas column, an array or a list, without the need for PyArrow."""
+    """Convert a pandas column, an array or a list. Objects of mixed types become text."""
     if isinstance(column, pl.Series):
         return column.alias(name)
     if getattr(getattr(column, "dtype", None), "tz", None) is not None:

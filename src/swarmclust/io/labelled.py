@@ -7,11 +7,10 @@ from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, cast
 
-import numpy as np
 import polars as pl
 
 from swarmclust.io.atomic import whole_file
-from swarmclust.io.cells import Array, Table
+from swarmclust.io.cells import Array, Table, blank_rows
 from swarmclust.io.formulas import defused
 from swarmclust.io.parquet import write_parquet, write_stored
 from swarmclust.io.typed import parquet_columns, sheet_rows
@@ -33,9 +32,10 @@ def new_columns(
 
     A row with no `values` has no cluster. Noise keeps its -1.
     """
-    outside = np.flatnonzero(labels < 0)
-    blank = outside[np.isnan(values[outside]).all(axis=1)]
-    columns = [pl.Series("cluster", labels.copy()).scatter(blank, None), *details]
+    columns = [
+        pl.Series("cluster", labels.copy()).scatter(blank_rows(values, labels), None),
+        *details,
+    ]
     if memberships is not None:
         columns += [
             pl.Series(f"membership_{number}", shares, nan_to_null=True)

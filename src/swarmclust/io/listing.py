@@ -4,7 +4,6 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
-from typing import NamedTuple
 from urllib.parse import unquote
 
 PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
@@ -22,26 +21,12 @@ _LOGS = {
 }
 
 
-class Entry(NamedTuple):
-    """A file or subfolder, and the reason that it is not followed, if there is one."""
-
-    path: Path
-    skipped: str | None = None
-
-
-class Listing(NamedTuple):
-    """A folder's Parquet files in order, and the name of all else that may hold rows."""
-
-    files: list[Path]
-    skipped: list[str]
-
-
 def _is_hidden(path: Path) -> bool:
     return path.name.startswith(".") or (path.name.startswith("_") and "=" not in path.name)
 
 
-def walk(folder: Path) -> Iterator[Entry]:
-    """Yield everything under a folder. Links come last, and only lead to what is new."""
+def walk(folder: Path) -> Iterator[tuple[Path, str | None]]:
+    """Yield everything under a folder, and any reason to skip it. Links come last."""
     root = folder.resolve()
     seen, direct, links = {root}, deque[Path](), deque[Path]()
 
@@ -53,14 +38,14 @@ def walk(folder: Path) -> Iterator[Entry]:
     while direct or links:
         path = (direct or links).popleft()
         if _is_hidden(path):
-            yield Entry(path, "hidden")
+            yield path, "hidden"
         elif not path.exists():
-            yield Entry(path, "a broken link")
+            yield path, "a broken link"
         elif (target := path.resolve()) in seen or target in root.parents:
-            yield Entry(path, "a link to what is already read")
+            yield path, "a link to what is already read"
         else:
             seen.add(target)
-            yield Entry(path)
+            yield path, None
             if path.is_dir():
                 enter(path)
 
@@ -86,8 +71,8 @@ def _natural_order(path: Path) -> list[str]:
     return [re.sub(r"\d+", lambda digits: digits[0].zfill(20), part) for part in path.parts]
 
 
-def list_folder(folder: Path) -> Listing:
-    """Return a folder's Parquet files at any depth, in the order of their numbered names."""
+def list_folder(folder: Path) -> tuple[list[Path], list[str]]:
+    """Return a folder's Parquet files in order, and the name of all else that may hold rows."""
     _check_no_log(top := folder.resolve())
     while "=" in top.name or top.name == "data":  # a part of a table, whose log is further up
         _check_no_log(top := top.parent)
@@ -103,7 +88,7 @@ def list_folder(folder: Path) -> Listing:
             skipped.append(f"{path.relative_to(folder)} ({why or 'not a .parquet file'})")
     if not files:
         raise ValueError(f"The folder {folder} holds no Parquet files. Name a file instead.")
-    return Listing(sorted(files, key=_natural_order), skipped)
+    return sorted(files, key=_natural_order), skipped
 
 
 def partition_keys(name: Path) -> dict[str, str | None]:

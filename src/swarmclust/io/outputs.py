@@ -114,9 +114,9 @@ def check_replaceable(path: Path, kind: FileKind, flag: str = "") -> None:
 
 
 def _is_labelled_part(path: Path) -> bool:
-    from swarmclust.io.parquet import footer
+    from swarmclust.io.parquet import read_schema
 
-    return _content(path) == "Parquet file" and "cluster" in map(str.lower, footer(path, path)[1])
+    return _content(path) == "Parquet file" and "cluster" in map(str.lower, read_schema(path)[1])
 
 
 def check_replaceable_folder(path: Path, names: Collection[Path]) -> None:

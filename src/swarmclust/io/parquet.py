@@ -51,12 +51,6 @@ def _counted_index(reader: Any) -> dict[str, range]:
     return {}
 
 
-def footer(source: object, file: Path | bytes) -> tuple[int, list[str]]:
-    """Return a file's number of rows and its columns, without reading the rows."""
-    with _opened(source, file) as reader:
-        return reader.metadata.num_rows, [*reader.schema_arrow.names, *_counted_index(reader)]
-
-
 def _int96_columns(reader: Any) -> set[str]:
     """Return the columns of timestamps as Spark and Hive store them, in 96 bits."""
     return {column.path for column in reader.schema if column.physical_type == "INT96"}

@@ -15,7 +15,7 @@ def _are_fractions(bare: float, percent: float) -> bool:
     return bare <= 1 or 10 * bare < percent
 
 
-def in_fitted_unit(column: pl.Series, read: Numbers, unit: str | None, size: float) -> Numbers:
+def in_fitted_unit(column: pl.Series, read: Numbers, unit: str, size: float) -> Numbers:
     """Return a column's numbers in the fitted unit, or refuse a column in another.
 
     Bare numbers go with any unit, since nothing shows that they differ.
@@ -23,11 +23,9 @@ def in_fitted_unit(column: pl.Series, read: Numbers, unit: str | None, size: flo
     Parameters:
         column: The cells.
         read: Their numbers.
-        unit: The unit at the fit. None, for a model that did not record it, changes nothing.
+        unit: The unit at the fit.
         size: A typical absolute value at the fit.
     """
-    if unit is None:
-        return read
     if unit == DURATION and read.unit != DURATION:
         read = read_durations(column) or read
     if others := [repr(own) for own in (read.unit, *read.mixed) if unit and own not in ("", unit)]:

@@ -33,7 +33,7 @@ class Dataset:
         encoder: Turns the used columns into `values`.
         scaler: Turns `values` into `X`.
         values: Every row in the original units, with NaN for gaps.
-        complete: Which rows have no gap.
+        n_complete: How many rows have no gap.
         fitted: Which rows take part in the fit.
         X: Those rows, scaled and with their gaps filled.
         label: The column of known classes, if there is one.
@@ -45,7 +45,7 @@ class Dataset:
     encoder: Columns
     scaler: Scaler
     values: Array
-    complete: Array
+    n_complete: int
     fitted: Array
     X: Array
     label: str | None
@@ -119,7 +119,7 @@ def make_scaler(scale: str, chosen: ChosenColumns, values: Array) -> Scaler:
         if (rows < 0).any() and (abs(np.hypot.reduce(rows, axis=1) - 1) < _LENGTH_ROUNDING).all():
             embedded += numbers.values()
     spheres = [[numbers[name] for name in pair] for pair in chosen.places]
-    return Scaler(scale, encoder.one_hot_positions(), embedded, spheres)
+    return Scaler(scale, encoder.positions("category"), embedded, spheres)
 
 
 def fitted_rows(scale: str, values: Array) -> tuple[Array, Array]:
@@ -167,14 +167,14 @@ def prepare_table(table: Table, request: Request, decimal: str | None = None) ->
             where = table.where(numbers[name].words)
             notes.append(f"Column {name!r} has text in {where}; --include uses its numbers.")
     del numbers  # as large as the values
-    complete = np.asarray(~np.isnan(values).any(axis=1))
-    gaps = [] if complete.all() else gap_notes(table, encoder, values)
-    if not complete.any() and not fitted_rows(request.scale, values)[0].any():
+    n_complete = int((~np.isnan(values).any(axis=1)).sum())
+    gaps = [] if n_complete == len(values) else gap_notes(table, encoder, values)
+    if not n_complete and not fitted_rows(request.scale, values)[0].any():
         raise no_rows(table.source, request.scale, f"{gaps[0]} ")
     scaler = make_scaler(request.scale, chosen, values)
     fitted, X = scale_rows(scaler, values)
     notes += gaps + wild_notes(table, encoder, scaler, values)
-    return Dataset(table, encoder, scaler, values, complete, fitted, X, label, left_out, notes)
+    return Dataset(table, encoder, scaler, values, n_complete, fitted, X, label, left_out, notes)
 
 
 def load_dataset(source: Any, *, options: ReadOptions | None = None, **request: Any) -> Dataset:

@@ -90,10 +90,6 @@ class Columns(TransformerMixin, BaseEstimator):
         """Return the matrix's columns that come from columns of one kind."""
         return [j for span in self.layout().values() if span.kind == kind for j in span.positions]
 
-    def one_hot_positions(self) -> list[int]:
-        """Return which of the matrix's columns are one-hot."""
-        return self.positions("category")
-
     @property
     def numbers(self) -> dict[str, int]:
         """The columns of single numbers, and their places in the matrix."""
@@ -164,16 +160,11 @@ class Columns(TransformerMixin, BaseEstimator):
         block[np.isnan(place)] = np.nan
         return (codes.is_null() & text.is_not_null()).arg_true().to_numpy()
 
-    def _in_fitted_unit(self, name: str, column: pl.Series, read: Numbers) -> Numbers:
-        if name not in (self.units or {}) or name not in (self.ranges or {}):
-            return read
-        return in_fitted_unit(column, read, (self.units or {})[name], (self.ranges or {})[name][2])
-
     def encode(
         self, table: Table, numbers: Mapping[str, Numbers] | None = None
     ) -> tuple[Array, list[str]]:
         """Return a table's matrix, and a sentence for each column with cells that were not read."""
-        layout, problems = self.layout(), []
+        layout, units, ranges, problems = self.layout(), self.units or {}, self.ranges or {}, []
         matched = find_columns(self.names, table.cells.columns, table.source)
         found = dict(zip(self.names, matched, strict=True))
         if numbers is None:
@@ -191,7 +182,9 @@ class Columns(TransformerMixin, BaseEstimator):
             else:
                 if kind == "number":
                     what = "a finite number"
-                    read = self._in_fitted_unit(name, column, numbers[column.name])
+                    read = numbers[column.name]
+                    if name in units and name in ranges:  # a model of format 1 has neither
+                        read = in_fitted_unit(column, read, units[name], ranges[name][2])
                 else:
                     what, read = "yes or no", read_answers(column)
                 _check_settled(table, column.name, read)

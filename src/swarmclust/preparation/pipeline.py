@@ -29,11 +29,6 @@ def _partial_squares(rows: Array, donors: Array) -> Array:
     return np.maximum(squares + known @ np.square(donors).T, np.finfo(float).tiny)
 
 
-def has_size_limits(estimator: Any) -> bool:
-    """Whether the estimator's `labels_` obey a least or greatest size of cluster."""
-    return any(getattr(estimator, f"{end}_cluster_size", None) for end in ("min", "max"))
-
-
 class TablePipeline(Pipeline):
     """The steps ``columns``, ``scale`` and ``cluster``, for raw rows that may have gaps.
 
@@ -62,6 +57,11 @@ class TablePipeline(Pipeline):
     def by_centers(self) -> bool:
         """Whether a row belongs to its nearest centre, as it does not in clusters by density."""
         return hasattr(self[-1], "transform")
+
+    @property
+    def by_angle(self) -> bool:
+        """Whether rows count by their direction alone."""
+        return getattr(self[-1], "metric_", None) == "cosine"
 
     @property
     def donors_(self) -> Array:
@@ -121,6 +121,10 @@ class TablePipeline(Pipeline):
         donors = self.donors_
         return np.where(np.isnan(rows), donors[_partial_squares(rows, donors).argmin(axis=1)], rows)
 
+    def has_wild_cell(self, values: Array) -> Array:
+        """Return which rows have a cell so far out that the scaling sets it aside."""
+        return np.bincount(self[1].wild(values)[0], minlength=len(values)) > 0
+
     def prepare(self, values: Array) -> Array:
         """Return the first step's output as the last step sees it, with no gaps."""
         rows = self[1].transform(values)
@@ -135,13 +139,14 @@ class TablePipeline(Pipeline):
         if fitted:
             taken = complete if complete.all() else fitted_rows(self[1].kind, values)[0]
             labels[taken] = estimator.labels_
+            if any(getattr(estimator, f"{end}_cluster_size", None) for end in ("min", "max")):
+                # Relabelling a fitted row could break the limits.
+                blocks = [rest for block in blocks if len(rest := block[~taken[block]])]
         elif complete.any():
             labels[complete] = estimator.predict(self._scaled(values, complete))
-        if fitted and has_size_limits(estimator):  # relabelling a fitted row could break them
-            blocks = [rest for block in blocks if len(rest := block[~taken[block]])]
         for block in blocks:
             rows = self[1].transform(values[block])
-            if getattr(estimator, "metric_", None) == "cosine" and self.by_centers:
+            if self.by_angle and self.by_centers:
                 lengths = np.sqrt(~np.isnan(rows) @ np.square(donors).T)
                 cosines = np.nan_to_num(rows) @ donors.T / np.where(lengths, lengths, 1)
                 has_direction = np.nan_to_num(rows).any(axis=1)

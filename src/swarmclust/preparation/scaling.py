@@ -5,7 +5,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.preprocessing import MinMaxScaler, RobustScaler, StandardScaler
+from sklearn.preprocessing import StandardScaler
 
 from swarmclust.estimators.checks import check_choice
 from swarmclust.io.cells import Array
@@ -32,8 +32,8 @@ def _ends(rows: Array) -> Array:
 def _unit_range(rows: Array) -> tuple[Array, Array]:
     """Return the offset and spread that bring each column to 0 to 1, whatever its magnitude.
 
-    scikit-learn's scalers take tiny columns, and those with large offsets, for constants, and their
-    squares of huge ones overflow. So they are given columns in this range.
+    scikit-learn's scaler takes tiny columns, and those with large offsets, for constants, and its
+    squares of huge ones overflow. So it is given columns in this range.
     """
     low, high = np.nan_to_num(_ends(rows))
     return low, np.where(high > low, high - low, 1.0)
@@ -140,15 +140,10 @@ class Scaler(TransformerMixin, BaseEstimator):
             case "standard":
                 offset, spread = _standard(*(whole or [X]))
             case "minmax":
-                scaler = MinMaxScaler().fit(ends)
-                offset, spread = scaler.data_min_, scaler.data_range_
+                offset, spread = ends[0], ends[1] - ends[0]
             case "robust":
-                low, span = _unit_range(X)
-                scaler = RobustScaler().fit((X - low) / span)
-                offset, spread = low + span * scaler.center_, span * scaler.scale_
-                # It gives 1, here the range, where the quartiles are equal.
-                equal = np.equal(*np.nanquantile(X, [0.25, 0.75], axis=0))
-                spread = np.where(equal, _standard(*(whole or [X]))[1], spread)
+                lower, offset, upper = np.nanquantile(X, [0.25, 0.5, 0.75], axis=0)
+                spread = np.where(lower < upper, upper - lower, _standard(*(whole or [X]))[1])
         self.offset_ = np.where(self._scaled, offset, 0.0)
         self.spread_ = np.where(self._scaled & (spread > 0), spread, 1.0)
         return self

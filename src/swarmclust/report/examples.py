@@ -98,7 +98,7 @@ def outlying_rows(summary: FitSummary, names: list[str]) -> tuple[int, list[Exam
     """Return how many outliers the clusters hold, and the farthest of them."""
     labels, distances = summary.profile.rows.labels, summary.distances
     wild = summary.profile.rows.wild
-    found = np.flatnonzero(summary.fences.outliers(distances, labels, wild) & (labels >= 0))
+    found = np.flatnonzero((wild | (distances > summary.fences[labels])) & (labels >= 0))
     extreme = wild[found] | (summary.profile.totals.sizes[labels[found]] == 1)
     order = np.lexsort((-distances[found], ~extreme))
     farthest = found[order[:_MOST_OUTLIERS]].tolist()

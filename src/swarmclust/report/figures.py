@@ -11,7 +11,6 @@ from swarmclust import plot
 from swarmclust.io.cells import Array
 from swarmclust.plot.scatter import MOST_POINTS, axis_titles, project
 from swarmclust.report.histograms import has_long_tail
-from swarmclust.report.outliers import is_cosine
 from swarmclust.report.page import svg
 from swarmclust.report.profiles import unwrapped
 from swarmclust.report.rows import LabelledRows
@@ -35,10 +34,8 @@ class PageFigure(NamedTuple):
 
 def _separation(points: Array, labels: Array) -> float:
     """Return how much more often than by chance the neighbours of a point share its cluster."""
-    points, labels = (
-        points[:: 1 + len(points) // _JUDGED_POINTS],
-        labels[:: 1 + len(points) // _JUDGED_POINTS],
-    )
+    step = 1 + len(points) // _JUDGED_POINTS
+    points, labels = points[::step], labels[::step]
     chance = np.square(np.unique(labels, return_counts=True)[1] / len(labels)).sum()
     count = min(_NEIGHBORS, len(labels) // (2 * len(set(labels))))
     if not count or chance == 1:
@@ -49,22 +46,19 @@ def _separation(points: Array, labels: Array) -> float:
 
 def _two_columns(summary: FitSummary, rows: LabelledRows) -> PageFigure | None:
     """Draw two columns of numbers in their own units, with the longitude across."""
-    columns = summary.profile.columns
-    order = slice(None, None, -1 if list(columns.numbers)[1] in columns.longitudes else 1)
+    profile, names = summary.profile, list(summary.profile.columns.numbers)
+    order = slice(None, None, -1 if names[1] in profile.columns.longitudes else 1)
     complete = ~(np.isnan(rows.values).any(axis=1) | rows.wild)
-    points, labels = rows.values[complete][:, order], rows.labels[complete]
+    points, labels, names = rows.values[complete][:, order], rows.labels[complete], names[order]
     if not (labels >= 0).any():
         return None
     medians = np.zeros((labels.max() + 1, 2))
     for label in np.unique(labels[labels >= 0]).tolist():
-        medians[label] = [summary.profile.quartiles(name, label)[1] for name in columns.numbers][
-            order
-        ]
-    if columns.longitudes:
-        medians[:, 0], points[:, 0] = (
-            unwrapped(own[:, 0], points[:, 0]) for own in (medians, points)
-        )
-    ax = plot.clusters(points, labels, medians, list(columns.numbers)[order])
+        medians[label] = [profile.quartiles(name, label)[1] for name in names]
+    if profile.columns.longitudes:
+        medians[:, 0] = unwrapped(medians[:, 0], points[:, 0])
+        points[:, 0] = unwrapped(points[:, 0], points[:, 0])
+    ax = plot.clusters(points, labels, medians, names)
     for column, set_scale in zip(points.T, (ax.set_xscale, ax.set_yscale), strict=True):
         if has_long_tail(column) and column.min() > 0:
             set_scale("log")
@@ -84,7 +78,7 @@ def scatter(summary: FitSummary) -> PageFigure | str:
     if width == len(profile.columns.numbers) == 2:
         return _two_columns(summary, rows) or ""
     X = model.prepare(rows.values)
-    points, shares, _ = project(normalize(X) if is_cosine(summary.estimator) else X)
+    points, shares, _ = project(normalize(X) if model.by_angle else X)
     if _separation(points, rows.labels) < _LEAST_SEPARATION:
         return (
             "There is no scatter plot: two axes would hold only "

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmclust.plot.style import NOISE, color
-from swarmclust.report import examples, figures, resampling, robustness
+from swarmclust.report import examples, figures, robustness
 from swarmclust.report.histograms import distribution
 from swarmclust.report.page import render, write_page
 from swarmclust.report.profiles import ratio
@@ -138,7 +138,7 @@ def write_report(path: Path, summary: FitSummary, method: str, command: str) -> 
         typical=typical,
         outliers=outliers,
         stability=stability if np.isfinite(stability).any() else None,
-        resampling=resampling,
+        robustness=robustness,
         n_refitted=len(refits.rows),
         runner_up=refits.runner_up(),
         k_evidence=figures.k_evidence(summary),

@@ -1,11 +1,10 @@
 """How far each row is from the centre of its cluster, and whether that is unusually far."""
 
-from typing import Any, NamedTuple
-
 import numpy as np
+import polars as pl
 from sklearn.preprocessing import normalize
 
-from swarmclust.io.cells import Array
+from swarmclust.io.cells import Array, blank_rows
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.report.rows import positions_by_label
 
@@ -22,20 +21,10 @@ def center_distances(model: TablePipeline, values: Array, labels: Array) -> Arra
     for start in range(0, len(clustered), step):
         block = clustered[start : start + step]
         rows, own = model.prepare(values[block]), centers[labels[block]]
-        if is_cosine(model[-1]):
+        if model.by_angle:
             rows, own = normalize(rows), normalize(own)
         distances[block] = np.linalg.norm(rows - own, axis=1)
     return distances
-
-
-def has_wild_cell(model: TablePipeline, values: Array) -> Array:
-    """Return which rows have a cell so far out that the preparation sets it aside."""
-    return np.bincount(model[1].wild(values)[0], minlength=len(values)) > 0
-
-
-def is_cosine(estimator: Any) -> bool:
-    """Whether rows count by their direction alone."""
-    return getattr(estimator, "metric_", None) == "cosine"
 
 
 def _fence(distances: Array) -> float:
@@ -43,25 +32,33 @@ def _fence(distances: Array) -> float:
     return (upper + _FAR_OUT * (upper - lower)) * (1 + _ROUNDING)
 
 
-class Fences(NamedTuple):
-    """For each cluster, the distance beyond which a row is an outlier."""
+def find_fences(distances: Array, labels: Array, sizes: Array) -> Array:
+    """Return, for clusters of these `sizes`, the distances beyond which rows are outliers.
 
-    limits: Array
+    An outlier is far both for its own cluster and for the table. Otherwise a cluster of repeated
+    rows would call every other row an outlier. A row that is alone in its cluster, where the others
+    are large, is an outlier at any distance. The rows may be a sample.
+    """
+    fences = np.full(len(sizes), _fence(distances[labels >= 0]) if labels.max() >= 0 else 0.0)
+    for label, own in positions_by_label(labels).items():
+        if label >= 0:
+            fences[label] = max(fences[label], _fence(distances[own]))
+    return np.where((sizes == 1) & (sizes.mean() >= _LARGE), -1, fences)
 
-    @classmethod
-    def of(cls, distances: Array, labels: Array, sizes: Array) -> "Fences":
-        """Return the fences of clusters of these `sizes`, from their rows or a sample of them.
 
-        An outlier is far both for its own cluster and for the table. Otherwise a cluster of
-        repeated rows would call every other row an outlier. A row that is alone in its cluster,
-        where the others are large, is an outlier at any distance.
-        """
-        limits = np.full(len(sizes), _fence(distances[labels >= 0]) if labels.max() >= 0 else 0.0)
-        for label, own in positions_by_label(labels).items():
-            if label >= 0:
-                limits[label] = max(limits[label], _fence(distances[own]))
-        return cls(np.where((sizes == 1) & (sizes.mean() >= _LARGE), -1, limits))
+def detail_columns(
+    model: TablePipeline, values: Array, labels: Array, fences: Array | None = None
+) -> list[pl.Series]:
+    """Return each row's distance to its centre, and whether it is far, noise or has a wild cell.
 
-    def outliers(self, distances: Array, labels: Array, wild: Array) -> Array:
-        """Return whether each row is beyond its cluster's fence, is noise, or has a wild cell."""
-        return wild | (labels < 0) | (distances > self.limits[labels])
+    The `fences` are by default those of these rows.
+    """
+    distances = center_distances(model, values, labels)
+    if fences is None:
+        sizes = np.bincount(labels[labels >= 0], minlength=model[-1].n_clusters_)
+        fences = find_fences(distances, labels, sizes)
+    outliers = model.has_wild_cell(values) | (labels < 0) | (distances > fences[labels])
+    return [
+        pl.Series("cluster_distance", distances, nan_to_null=True),
+        pl.Series("cluster_outlier", outliers).scatter(blank_rows(values, labels), None),
+    ]

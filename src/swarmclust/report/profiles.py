@@ -247,10 +247,8 @@ def _breakdown(counts: pl.DataFrame, sizes: Array, fewest: int) -> Breakdown:
         .head(MOST_VALUES)
         .with_row_index("place")
     )
-    placed, table = (
-        shown.join(ranked["key", "place"], on="key"),
-        np.zeros((len(sizes), len(ranked))),
-    )
+    placed = shown.join(ranked["key", "place"], on="key")
+    table = np.zeros((len(sizes), len(ranked)))
     np.add.at(table, tuple(placed["cluster", "place"].to_numpy().T), placed["rows"].to_numpy())
     values = [value if key else BLANK for key, value in ranked["key", "value"].iter_rows()]
     shares, overall = ratio(table, sizes[:, None]), table.sum(axis=0) / max(sizes.sum(), 1)

@@ -1,18 +1,32 @@
 """How far the clusters can be relied on: their stability, and how the runner-up k nests in them."""
 
+import warnings
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn.base import clone
 
 from swarmclust.io.cells import Array, listed
-from swarmclust.report.profiles import FEWEST_PROFILED, Profile
-from swarmclust.report.resampling import overlaps, refit, stability
+from swarmclust.objectives import OBJECTIVES
+from swarmclust.report.profiles import FEWEST_PROFILED, Profile, ratio
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.traits import Traits
 from swarmclust.report.words import percent
 
-MOST_REFITTED_CLUSTERS = 300  # ten fits of more would take longer than the rest of the command
+RESAMPLES = 10
+RESAMPLED_SHARE = 0.8
+# What a refit sets aside, so that it is quick and shows the data's doubt, not an optimiser's.
+_QUICK_SEARCH = {
+    "effort": "fast",
+    "optimizer": "memetic",
+    "refine": "each",
+    "init": "auto",
+    "max_time": None,
+    "max_evaluations": None,
+    "max_iter": None,
+}
+_MOST_REFITTED_CLUSTERS = 300  # ten fits of more would take longer than the rest of the command
 _REFITTED_ROWS = 5000  # or as many as give the average cluster this many:
 _ROWS_OF_A_CLUSTER = 30
 _REFITTED_VALUES = 2**22  # fewer rows of a very wide table
@@ -59,8 +73,15 @@ def _origin(taken: Array, sizes: Array) -> str:
     return listed(parts, most=4).capitalize() or "A little of many"
 
 
+def _overlaps(labels: Array, others: Array, n_clusters: int) -> Array:
+    """Count the rows of each cluster (rows) in each other cluster (columns), noise last in both."""
+    width = others.max() + 2
+    cells = labels.astype(np.intp) % (n_clusters + 1) * width + others % width
+    return np.bincount(cells, minlength=(n_clusters + 1) * width).reshape(-1, width)
+
+
 class Refits:
-    """Fits of a sample of a summary's rows."""
+    """Quick fits of a sample of a summary's rows."""
 
     def __init__(self, summary: FitSummary) -> None:
         self.summary, rows, k = summary, summary.profile.rows, summary.profile.n_clusters
@@ -68,27 +89,57 @@ class Refits:
         self.rows = rows.take(rows.sample(max(count, _ROWS_OF_A_CLUSTER * k)))
         self.X = summary.model.prepare(self.rows.values)
 
+    def refit(self, X: Array, **changes: Any) -> Array:
+        """Return the labels of some of the rows, with these changes to the parameters."""
+        estimator, n_rows = self.summary.estimator, self.summary.n_valued
+        own = estimator.get_params(deep=False)
+        if "optimizer" in own and hasattr(estimator, "cost_"):
+            # Any other objective is beyond the memetic optimiser.
+            is_ours = own.get("objective", "sse") in OBJECTIVES
+            changes |= _QUICK_SEARCH if is_ours else {"effort": "fast"}
+            changes.setdefault("n_clusters", estimator.n_clusters_)
+        changes |= {"verbose": False, "fuzziness": getattr(estimator, "fuzziness_", None)}
+        for limit in ("min_cluster_size", "max_cluster_size"):
+            if (own.get(limit) or 0) >= 1:  # a count of all rows becomes their share
+                changes[limit] = own[limit] / n_rows if own[limit] < n_rows else None
+        fresh = clone(estimator).set_params(**{k: v for k, v in changes.items() if k in own})
+        with warnings.catch_warnings(action="ignore"):  # they are about the sample, not the fit
+            return np.asarray(fresh.fit(X).labels_)
+
     def stability(self) -> Array:
-        """Return each cluster's mean Jaccard index, or NaN where it cannot be tested."""
-        summary, labels, k = self.summary, self.rows.labels, self.summary.profile.n_clusters
-        if not 1 < k <= MOST_REFITTED_CLUSTERS:
+        """Return each cluster's mean Jaccard index with its best match in fits of resampled rows.
+
+        It is NaN for a cluster that cannot be tested, and for all if the rows are too few to refit.
+        """
+        profile, labels, rng = self.summary.profile, self.rows.labels, np.random.default_rng(0)
+        k = profile.n_clusters
+        if not 1 < k <= _MOST_REFITTED_CLUSTERS:
             return np.full(k, np.nan)
-        indices = stability(summary.estimator, self.X, labels, summary.n_valued)
+        sums, seen, size = np.zeros(k), np.zeros(k), int(RESAMPLED_SHARE * len(labels))
+        for seed in range(RESAMPLES):
+            drawn = np.sort(rng.choice(len(labels), size, replace=False))
+            try:
+                shared = _overlaps(labels[drawn], self.refit(self.X[drawn], random_state=seed), k)
+            except ValueError:  # the method needs more rows
+                return np.full(k, np.nan)
+            either = shared.sum(axis=1, keepdims=True) + shared.sum(axis=0) - shared
+            sums += (shared / either.clip(1))[:-1, :-1].max(axis=1, initial=0)
+            seen += shared[:-1].any(axis=1)
         sampled = np.bincount(labels[labels >= 0], minlength=k)
-        enough = np.minimum(summary.profile.totals.sizes[:k], FEWEST_PROFILED)
-        return np.where(sampled >= enough, indices, np.nan)
+        enough = np.minimum(profile.totals.sizes[:k], FEWEST_PROFILED)
+        return np.where(sampled >= enough, ratio(sums, seen), np.nan)
 
     def runner_up(self) -> RunnerUp | None:
         """Return the clusters of the second best k, if k was chosen by score."""
         summary, k = self.summary, self.summary.profile.n_clusters
         other = next(iter(summary.runners_up), 0)
-        if not 1 < other <= MOST_REFITTED_CLUSTERS or k > MOST_REFITTED_CLUSTERS:
+        if not 1 < other <= _MOST_REFITTED_CLUSTERS or k > _MOST_REFITTED_CLUSTERS:
             return None
         try:
-            labels = refit(summary.estimator, self.X, summary.n_valued, 0, other)
+            labels = self.refit(self.X, random_state=0, n_clusters=other)
         except ValueError:  # limits on sizes, or the rows of the sample, do not allow so many
             return None
-        shared = overlaps(self.rows.labels, labels, k)[:-1, :-1]
+        shared = _overlaps(self.rows.labels, labels, k)[:-1, :-1]
         columns = replace(summary.profile.columns, unused=())
         profile = Profile.of(replace(self.rows, labels=labels), columns, shared.shape[1])
         names = Traits(profile).names()

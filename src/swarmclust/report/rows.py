@@ -7,7 +7,8 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Array
+from swarmclust.io.cells import Array, blank_rows
+from swarmclust.labels import members
 from swarmclust.preparation.pipeline import TablePipeline
 
 _MOST_UNUSED_COLUMNS = 20  # each costs a pass over the rows
@@ -126,10 +127,9 @@ class LabelledRows:
     def of(
         cls, values: Array, labels: Array, cells: Sequence[pl.Series], numbers: Array, wild: Array
     ) -> "LabelledRows":
-        """Return the rows that have a value. The others are labelled -1 too, but are not noise."""
+        """Return the rows that have a value."""
         rows = cls(values, labels, {column.name: column for column in cells}, numbers, wild)
-        outside = np.flatnonzero(labels < 0)
-        blank = outside[np.isnan(values[outside]).all(axis=1)]
+        blank = blank_rows(values, labels)
         return rows.take(np.delete(np.arange(len(labels)), blank)) if len(blank) else rows
 
     @classmethod
@@ -149,13 +149,8 @@ class LabelledRows:
     def take(self, positions: Array) -> "LabelledRows":
         """Return the rows at these positions."""
         cells = {name: column.gather(positions) for name, column in self.cells.items()}
-        return LabelledRows(
-            self.values[positions],
-            self.labels[positions],
-            cells,
-            self.numbers[positions],
-            self.wild[positions],
-        )
+        values, labels = self.values[positions], self.labels[positions]
+        return LabelledRows(values, labels, cells, self.numbers[positions], self.wild[positions])
 
     @cached_property
     def members(self) -> dict[int, Array]:
@@ -175,6 +170,4 @@ class LabelledRows:
 
 def positions_by_label(labels: Array) -> dict[int, Array]:
     """Return the positions of each label that occurs, in order."""
-    order = np.argsort(labels.astype(np.int16), kind="stable")  # a radix sort, at this width
-    starts = np.flatnonzero(np.diff(labels[order])) + 1
-    return {int(labels[own[0]]): own for own in np.split(order, starts) if len(own)}
+    return {label: own for label, own in enumerate(members(labels + 1), -1) if len(own)}

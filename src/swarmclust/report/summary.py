@@ -11,7 +11,7 @@ import numpy as np
 from swarmclust.io.cells import Array, counted, listed
 from swarmclust.io.notices import bare_name
 from swarmclust.preparation.pipeline import TablePipeline
-from swarmclust.report.outliers import Fences, center_distances
+from swarmclust.report.outliers import center_distances, find_fences
 from swarmclust.report.profiles import Profile
 from swarmclust.report.traits import Traits
 from swarmclust.report.words import number, percent
@@ -111,9 +111,9 @@ class FitSummary:
         return center_distances(self.model, self.profile.rows.values, self.profile.rows.labels)
 
     @cached_property
-    def fences(self) -> Fences:
+    def fences(self) -> Array:
         """The distances beyond which rows are outliers."""
-        return Fences.of(self.distances, self.profile.rows.labels, self.profile.totals.sizes[:-1])
+        return find_fences(self.distances, self.profile.rows.labels, self.profile.totals.sizes[:-1])
 
     @property
     def k_scores(self) -> Any:

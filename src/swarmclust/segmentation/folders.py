@@ -22,12 +22,11 @@ from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import wild_notes
 from swarmclust.preparation.lazy import load_folder
 from swarmclust.preparation.pipeline import TablePipeline
-from swarmclust.report.outliers import Fences, has_wild_cell
+from swarmclust.report.outliers import detail_columns
 from swarmclust.report.profiles import Profile
 from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.totals import Totals
-from swarmclust.segmentation.details import detail_columns
 from swarmclust.segmentation.files import Job
 from swarmclust.segmentation.fitting import fit_rows, suit_metric
 from swarmclust.segmentation.result import Fitted
@@ -48,7 +47,7 @@ class _Labelling(NamedTuple):
 
     columns: ProfiledColumns = ProfiledColumns({})
     share: float = 0
-    fences: Fences | None = None
+    fences: Array | None = None
 
 
 def _label_piece(
@@ -69,7 +68,7 @@ def _label_piece(
             write_parquet(file, pl.DataFrame([*kept, *added]))
     cells = [table.cells[name] for name in task.columns.texts]
     numbers = np.arange(len(labels)) + 1
-    rows = LabelledRows.of(values, labels, cells, numbers, has_wild_cell(model, values))
+    rows = LabelledRows.of(values, labels, cells, numbers, model.has_wild_cell(values))
     kept_rows = rows.take(rows.sample(math.ceil(task.share * len(rows))))
     totals = Totals.of(rows, task.columns, model[-1].n_clusters_)
     return totals, kept_rows, [f"{piece.title}: {problem}" for problem in problems]

@@ -51,7 +51,7 @@ def _palette(picture: IndexedPicture, model: TablePipeline, labels: Array) -> Ar
 
     It is the centre, or the mean where a centre is only a peak or a direction.
     """
-    if model.by_centers and getattr(model[-1], "metric_", None) != "cosine":
+    if model.by_centers and not model.by_angle:
         colors = model[1].inverse_transform(model[-1].cluster_centers_)
     else:
         colors = _profile(picture, model, labels).means[:-1]

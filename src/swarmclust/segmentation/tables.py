@@ -22,11 +22,10 @@ from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import gap_notes, load_dataset, prepare_table, wild_notes
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.report.export import profile_sheet
-from swarmclust.report.outliers import has_wild_cell
+from swarmclust.report.outliers import detail_columns
 from swarmclust.report.profiles import Profile
 from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
-from swarmclust.segmentation.details import detail_columns
 from swarmclust.segmentation.files import STDOUT, Job
 from swarmclust.segmentation.fitting import fit_rows, suit_metric
 from swarmclust.segmentation.result import Fitted
@@ -54,11 +53,9 @@ def segment_table(job: Job, request: Request, estimator: Any) -> Fitted:
     labels, memberships = model.assign(data.values, fitted=True)
     columns = ProfiledColumns.of(model, table.cells, data.left_out, label)
     cells = [table.cells[name] for name in columns.texts]
-    rows = LabelledRows.of(
-        data.values, labels, cells, table.rows, has_wild_cell(model, data.values)
-    )
+    rows = LabelledRows.of(data.values, labels, cells, table.rows, model.has_wild_cell(data.values))
     profile = Profile.of(rows, columns, estimator.n_clusters_)
-    counts = len(labels), int(data.complete.sum())
+    counts = len(labels), data.n_complete
     summary = FitSummary(table.source, model, profile, *counts, data.left_out, data.notes, label)
     if out is not None:
         more = detail_columns(model, data.values, labels) if job.details else []
