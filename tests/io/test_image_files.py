@@ -157,7 +157,7 @@ def test_deep_white_is_zero_keeps_its_values_and_its_look(tmp_path):
     assert picture.hex_codes(picture.colors) == ["#ffffff", "#000000"]
     for name in "o.tif", "o.png":
         picture.write_recolored(tmp_path / name, picture.colors, np.arange(2))
-    assert indexed("o.tif").legend.white_is_zero
+    assert indexed("o.tif").metadata.white_is_zero
     assert same(read("o.tif"), [[0, 65535]])
     assert same(read("o.png"), [[65535, 0]])
 

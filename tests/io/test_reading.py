@@ -211,7 +211,6 @@ def test_a_mere_format_in_the_far_corner_is_not():
 )
 def test_a_table_past_a_limit_is_refused(monkeypatch, limit, most, message):
     monkeypatch.setattr(limits, limit, most)
-    monkeypatch.setattr(delimited, "_WORTH_COUNTING", 5)
     pl.DataFrame(VALUES, orient="row").write_parquet(parquet := io.BytesIO())
     np.save(array := io.BytesIO(), VALUES)
     for content in (parquet.getvalue(), array.getvalue(), "a,b\n1,2\n3,4\n5,6\n"):
@@ -220,7 +219,7 @@ def test_a_table_past_a_limit_is_refused(monkeypatch, limit, most, message):
 
 
 def test_a_table_that_no_memory_holds_raises_before_polars_aborts(monkeypatch):
-    monkeypatch.setattr(delimited, "_CELL_BYTES", 2**60)
+    monkeypatch.setattr(delimited, "_CELL_BYTES", 2**56)
     with pytest.raises(MemoryError):
         read(CLEAN)
 

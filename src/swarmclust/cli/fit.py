@@ -14,7 +14,9 @@ from swarmclust.cli.files import Output, Reading, Source
 from swarmclust.io.options import ReadOptions
 from swarmclust.segmentation.files import STDOUT, Job, flag_of, shareable
 
-Names = Annotated[tuple[str, ...], Parameter(group="Columns", negative="", show_default=False)]
+ColumnNames = Annotated[
+    tuple[str, ...], Parameter(group="Columns", negative="", show_default=False)
+]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,10 +98,10 @@ def fit(
     seed: Annotated[int, Parameter(group="Method")] = 0,
     tuning: Annotated[Tuning | None, Parameter(name="*", group="Method")] = None,
     scheduler: Annotated[str | None, Parameter(group="Method")] = None,
-    columns: Names = (),
-    include: Names = (),
-    exclude: Names = (),
-    categorical: Names = (),
+    columns: ColumnNames = (),
+    include: ColumnNames = (),
+    exclude: ColumnNames = (),
+    categorical: ColumnNames = (),
     label: Annotated[str | None, Parameter(group="Columns")] = None,
     scale: Annotated[
         Literal["auto", "standard", "minmax", "robust", "none"], Parameter(group="Columns")

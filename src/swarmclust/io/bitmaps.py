@@ -11,7 +11,7 @@ from swarmclust.io.raster import (
     GREY,
     RGB,
     Array,
-    Legend,
+    Metadata,
     Raster,
     UnsupportedPictureError,
     check_size,
@@ -85,6 +85,8 @@ def read_bitmap(source: str, file: BinaryIO) -> Raster:
         else:
             pixels, alpha = _decode_with_pillow(image)
         profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
-        legend = Legend(GREY if pixels.shape[2] == 1 else RGB, profile)
+        metadata = Metadata(GREY if pixels.shape[2] == 1 else RGB, profile)
         # Pillow turns a TIFF as it loads it, and then drops the tag.
-        return Raster(pixels, legend, alpha, image.getexif().get(ExifTags.Base.Orientation), pages)
+        return Raster(
+            pixels, metadata, alpha, image.getexif().get(ExifTags.Base.Orientation), pages
+        )

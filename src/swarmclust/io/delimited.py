@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from swarmclust.io.cells import Table, unique_names
-from swarmclust.io.layout import HEAD_ROWS, Rows, find_layout, trim
+from swarmclust.io.layout import HEAD_ROWS, TextRows, find_layout, trim
 from swarmclust.io.limits import check_shape
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.quoting import check_line_breaks, standard_form
@@ -24,13 +24,10 @@ _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " "}
 _LONGEST_CELL = 2**31 - 1
 _SAMPLE_BYTES = 2**19
 _CELL_BYTES = 24  # as text and as a number
-_WORTH_COUNTING = 2**28  # bytes times columns, which the cells cannot outnumber
 
 
 def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
     remedy = "Pass --encoding with the file's own, such as cp1252, utf-16 or gbk."
-    if encoding is None and raw.isascii():
-        return raw
     try:
         text = raw.decode(encoding or "utf-8")
     except LookupError:
@@ -94,11 +91,10 @@ def _check_widths(source: str, data: bytes, separator: str, start: int, width: i
 
 
 def _read_body(
-    source: str, data: bytes, separator: str, head: Rows, start: int, width: int
+    source: str, data: bytes, separator: str, head: TextRows, start: int, width: int
 ) -> pl.DataFrame:
     """Read the rows from `start` on as text."""
-    lines = data.count(b"\n") if len(data) * width > _WORTH_COUNTING else 1
-    check_shape(source, lines, width, _CELL_BYTES)
+    check_shape(source, data.count(b"\n"), width, _CELL_BYTES)
     schema = {str(place): pl.String for place in range(width)}
     if start >= len(head):
         return pl.DataFrame(schema=schema)

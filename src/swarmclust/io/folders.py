@@ -221,14 +221,18 @@ class Folder:
         """The rows in all files."""
         return sum(piece.length for piece in self.pieces)
 
-    def map(self, function: Callable[..., Result], *args: Any) -> list[Result]:
-        """Return ``function(piece, *args)`` for each piece."""
-        from dask.base import compute
+    def tasks(self, function: Callable[..., Any], *args: Any) -> list[Any]:
+        """Return Dask's task of ``function(piece, *args)`` for each piece."""
         from dask.delayed import delayed
 
         shared = [delayed(arg, traverse=False) for arg in args]
-        tasks = [delayed(partial(function, piece))(*shared) for piece in self.pieces]
-        return list(compute(*tasks))
+        return [delayed(partial(function, piece))(*shared) for piece in self.pieces]
+
+    def map(self, function: Callable[..., Result], *args: Any) -> list[Result]:
+        """Return the results of `tasks`."""
+        from dask.base import compute
+
+        return list(compute(*self.tasks(function, *args)))
 
     def map_cells(
         self, function: Callable[[pl.DataFrame], Result], names: list[str]

@@ -18,7 +18,7 @@ from swarmclust.io.atomic import whole_file
 from swarmclust.io.bitmaps import read_bitmap
 from swarmclust.io.cells import listed
 from swarmclust.io.notices import notice
-from swarmclust.io.raster import GREY, RGB, Array, Legend, Raster, UnsupportedPictureError
+from swarmclust.io.raster import GREY, RGB, Array, Metadata, Raster, UnsupportedPictureError
 
 _TIFF_SIGNATURES = (b"II", b"MM")  # Its two byte orders.
 _TIFF_SUFFIXES = (".tif", ".tiff")
@@ -80,52 +80,52 @@ def read_raster(source: str) -> Raster:
             ) from None
 
 
-def keeps_own_type(path: Path, kind: np.dtype[Any], legend: Legend) -> bool:
+def keeps_own_type(path: Path, kind: np.dtype[Any], metadata: Metadata) -> bool:
     """Whether `write_exact` takes these values in the format of `path`."""
     if path.suffix.lower() == ".png":
-        return legend.channels == GREY and kind == np.uint16
+        return metadata.channels == GREY and kind == np.uint16
     return path.suffix.lower() in _TIFF_SUFFIXES
 
 
-def notice_losses(path: Path, kind: np.dtype[Any], legend: Legend) -> None:
+def notice_losses(path: Path, kind: np.dtype[Any], metadata: Metadata) -> None:
     """Say what is lost when values of this type are written in the format of `path`."""
-    exact, bands = keeps_own_type(path, kind, legend), len(legend.channels)
+    exact, bands = keeps_own_type(path, kind, metadata), len(metadata.channels)
     losses = {
         f"{8 * kind.itemsize}-bit values": not exact and kind != np.uint8,
-        f"{bands} bands": not exact and legend.channels not in (GREY, RGB),
-        "georeferencing": legend.georeference and path.suffix.lower() not in _TIFF_SUFFIXES,
+        f"{bands} bands": not exact and metadata.channels not in (GREY, RGB),
+        "georeferencing": metadata.georeference and path.suffix.lower() not in _TIFF_SUFFIXES,
     }
     if lost := [what for what, is_lost in losses.items() if is_lost]:
         notice(f"{path} does not keep the input's {listed(lost)}. A name that ends in .tif does.")
 
 
-def write_exact(path: Path, pixels: Array, legend: Legend, alpha: Array | None) -> None:
+def write_exact(path: Path, pixels: Array, metadata: Metadata, alpha: Array | None) -> None:
     """Write pixels of shape (height, width, channels) in their own type."""
     is_tiff = path.suffix.lower() in _TIFF_SUFFIXES
-    if legend.white_is_zero and not is_tiff:
+    if metadata.white_is_zero and not is_tiff:
         pixels = np.iinfo(pixels.dtype).max - pixels
     if alpha is None and not is_tiff:
-        write_bitmap(path, Image.fromarray(pixels[..., 0]), legend.profile)
+        write_bitmap(path, Image.fromarray(pixels[..., 0]), metadata.profile)
         return
-    if alpha is not None and is_tiff and _can_mark_no_data(pixels, legend, alpha):
-        pixels = np.where(alpha[..., None], pixels, np.array(legend.no_data, pixels.dtype))
+    if alpha is not None and is_tiff and _can_mark_no_data(pixels, metadata, alpha):
+        pixels = np.where(alpha[..., None], pixels, np.array(metadata.no_data, pixels.dtype))
     elif alpha is not None:
         pixels = np.dstack([pixels, _widened(alpha, pixels.dtype)])
-        legend = replace(legend, no_data=None)
+        metadata = replace(metadata, no_data=None)
     with whole_file(path) as draft:
         if is_tiff:
             from swarmclust.io.tiff import write_tiff
 
-            write_tiff(draft, pixels, legend)
+            write_tiff(draft, pixels, metadata)
         else:  # Pillow has no 16-bit grey with opacity.
             from imagecodecs import png_encode
 
             draft.write_bytes(png_encode(pixels, level=2))
 
 
-def _can_mark_no_data(pixels: Array, legend: Legend, alpha: Array) -> bool:
+def _can_mark_no_data(pixels: Array, metadata: Metadata, alpha: Array) -> bool:
     """Whether there is a no-data value that no visible pixel has. A centre may fall on it."""
-    return legend.no_data is not None and not (pixels[alpha > 0] == legend.no_data).any()
+    return metadata.no_data is not None and not (pixels[alpha > 0] == metadata.no_data).any()
 
 
 def _widened(alpha: Array, kind: np.dtype[Any]) -> Array:

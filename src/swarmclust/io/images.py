@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from swarmclust.io.image_files import keeps_own_type, notice_losses, write_bitmap, write_exact
-from swarmclust.io.raster import BLOCK_PIXELS, GREY, Array, Legend, Raster
+from swarmclust.io.raster import BLOCK_PIXELS, GREY, Array, Metadata, Raster
 
 _PREVIEW_SIDE = 900
 
@@ -23,14 +23,14 @@ class IndexedPicture:
         counts: The pixels of each colour.
         index: Each pixel's row in `colors`, or one past the last if it is wholly transparent.
         alpha: Each pixel's opacity from 0 to 255, if the file has any.
-        legend: What the values mean.
+        metadata: What the values mean.
     """
 
     colors: Array
     counts: Array
     index: Array
     alpha: Array | None
-    legend: Legend
+    metadata: Metadata
 
     @classmethod
     def of(cls, source: str, raster: Raster) -> Self:
@@ -45,17 +45,17 @@ class IndexedPicture:
         distinct, counts, index = _distinct(codes, seen)
         colors = distinct.view(raster.pixels.dtype).reshape(len(distinct), -1)
         return cls(
-            colors[:, : len(raster.legend.channels)],
+            colors[:, : len(raster.metadata.channels)],
             counts,
             raster.upright(index),
             None if alpha is None else raster.upright(alpha),
-            raster.legend,
+            raster.metadata,
         )
 
     @property
     def channels(self) -> list[str]:
         """The names of the columns of `colors`."""
-        return list(self.legend.channels)
+        return list(self.metadata.channels)
 
     def _spread(self, values: Array, blank: int = 0) -> Array:
         """Give each pixel its colour's entry in `values`."""
@@ -71,7 +71,7 @@ class IndexedPicture:
             if shown.dtype == np.uint16 and high > 4095:  # more than a 12-bit camera gives
                 high = 65535
             palette = (palette - low) * 255 / (high - low or 1)
-        if self.legend.white_is_zero:
+        if self.metadata.white_is_zero:
             palette = 255 - palette
         if palette.shape[1] == 2:
             palette = np.pad(palette, [(0, 0), (0, 1)])
@@ -90,12 +90,12 @@ class IndexedPicture:
 
     def write_recolored(self, path: Path, palette: Array, labels: Array) -> None:
         """Write each pixel in its cluster's colour."""
-        notice_losses(path, self.colors.dtype, self.legend)
-        if keeps_own_type(path, self.colors.dtype, self.legend):
+        notice_losses(path, self.colors.dtype, self.metadata)
+        if keeps_own_type(path, self.colors.dtype, self.metadata):
             pixels = self._spread(_cast(palette, self.colors.dtype)[labels])
-            write_exact(path, pixels, self.legend, self.alpha)
+            write_exact(path, pixels, self.metadata, self.alpha)
         else:
-            write_bitmap(path, self._recolored(palette, labels), self.legend.profile)
+            write_bitmap(path, self._recolored(palette, labels), self.metadata.profile)
 
     def preview(self, palette: Array, labels: Array) -> bytes:
         """Return the recoloured picture as a small PNG file."""
@@ -103,16 +103,16 @@ class IndexedPicture:
         alpha = None if self.alpha is None else self.alpha[thin]
         image = replace(self, index=self.index[thin], alpha=alpha)._recolored(palette, labels)
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
-        image.save(file := io.BytesIO(), "PNG", icc_profile=self.legend.profile)
+        image.save(file := io.BytesIO(), "PNG", icc_profile=self.metadata.profile)
         return file.getvalue()
 
     def _write_plane(self, path: Path, values: Array, blank: int | None, quiet: bool) -> None:
         """Write each pixel's entry in `values` as grey, at the input's place on the map."""
         no_data = None if self.alpha is None else blank
-        legend = Legend(GREY, no_data=no_data, georeference=self.legend.georeference)
+        metadata = Metadata(GREY, no_data=no_data, georeference=self.metadata.georeference)
         if not quiet:
-            notice_losses(path, values.dtype, legend)
-        write_exact(path, self._spread(values, blank or 0)[..., None], legend, None)
+            notice_losses(path, values.dtype, metadata)
+        write_exact(path, self._spread(values, blank or 0)[..., None], metadata, None)
 
     def write_labels(self, path: Path, labels: Array) -> None:
         """Write each pixel's cluster number. Transparent pixels get the largest value."""

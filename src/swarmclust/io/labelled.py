@@ -11,7 +11,7 @@ import polars as pl
 
 from swarmclust.io.atomic import whole_file
 from swarmclust.io.cells import Array, Table, blank_rows
-from swarmclust.io.formulas import defused
+from swarmclust.io.formulas import escape_formulas
 from swarmclust.io.parquet import write_parquet, write_stored
 from swarmclust.io.typed import parquet_columns, sheet_rows
 from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
@@ -61,10 +61,10 @@ def check_fits(path: Path, table: Table) -> None:
 def write_delimited(file: BinaryIO, table: Table, added: pl.DataFrame, separator: str) -> None:
     """Write the rows as text."""
     line = io.StringIO()
-    header = defused(pl.DataFrame({"name": [*table.header, *added.columns]}))["name"]
+    header = escape_formulas(pl.DataFrame({"name": [*table.header, *added.columns]}))["name"]
     csv.writer(line, delimiter=separator).writerow(header)
     file.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
-    rows = defused(table.cells, table.numeric).hstack(added)
+    rows = escape_formulas(table.cells, table.numeric).hstack(added)
     for block in rows.iter_slices(max(_BLOCK_CELLS // rows.width, 1000)):
         text = io.BytesIO()  # so that Python meets a full disk or a closed pipe, and names it
         block.write_csv(text, include_header=False, separator=separator)

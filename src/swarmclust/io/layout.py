@@ -21,7 +21,7 @@ _UNITS_LABEL = re.compile(r"units?:?|einheit(en)?:?|unités?:?|单位|[\[(].*[\]
 _BLANKS = ["", "```", "\x1a"]  # a pasted code fence, and the end of a DOS file
 _BLANK_LINE = re.compile(rb"\n[ \r]*\n[ \r]*\S")
 
-Rows = Sequence[Sequence[str]]
+TextRows = Sequence[Sequence[str]]
 
 
 class Layout(NamedTuple):
@@ -30,7 +30,7 @@ class Layout(NamedTuple):
     header: int | None
     start: int
 
-    def notes(self, head: Rows) -> list[str]:
+    def notes(self, head: TextRows) -> list[str]:
         """Say what was not taken for data."""
         others = [i for i, row in enumerate(head[: self.start]) if i != self.header and any(row)]
         where = named_rows(np.array(others) + 1)
@@ -50,7 +50,7 @@ def cell_kind(cell: str) -> str:
     return "n" if _NUMBER.fullmatch(cell) or cell.lstrip("+-") in ("inf", "infinity") else "w"
 
 
-def _numbered_header(source: str, rows: Rows, numeric: list[int], place: int) -> bool:
+def _numbered_header(source: str, rows: TextRows, numeric: list[int], place: int) -> bool:
     """Whether a first row of numbers names its columns, as 0, 1, 2 or a run of years does."""
     first, *body = [[row[j].strip() for j in numeric if j < len(row)] for row in rows if any(row)]
     if len(first) < 2 or not body or not all(cell.isdecimal() for cell in first):
@@ -69,7 +69,7 @@ def _numbered_header(source: str, rows: Rows, numeric: list[int], place: int) ->
     )
 
 
-def _starts_with_units(rows: Rows, header: Sequence[str], numeric: list[int]) -> bool:
+def _starts_with_units(rows: TextRows, header: Sequence[str], numeric: list[int]) -> bool:
     """Whether the first row gives units. One with a name of its own is a record with gaps."""
     if not rows or not any(first := [cell.strip() for cell in rows[0][:_HEAD_COLUMNS]]):
         return False
@@ -87,7 +87,7 @@ def _starts_with_units(rows: Rows, header: Sequence[str], numeric: list[int]) ->
     return len(numeric) > 1 and (units or not "".join(first).strip("-"))
 
 
-def find_layout(source: str, head: Rows, header_row: int | None) -> Layout:
+def find_layout(source: str, head: TextRows, header_row: int | None) -> Layout:
     """Find the header among the first rows, by where words give way to numbers."""
     filled = [i for i, row in enumerate(head) if any(cell.strip() for cell in row)]
     if not filled:
@@ -144,9 +144,7 @@ def _has_content(column: pl.Series) -> bool:
 
 
 def _empty_rows(cells: pl.DataFrame) -> Array:
-    first = cells.to_series()
-    filled = (first > "!") & (first < "`") | (first >= "a") & (first < "~")  # quicker than a strip
-    empty = (~filled.fill_null(False)).arg_true()
+    empty = pl.int_range(cells.height, eager=True)
     for column in cells:
         if not len(empty):
             break

@@ -55,9 +55,8 @@ class Merged:
         self.spanning = dict(wide).keys() - captions
         for row, across in wide:
             if row not in captions:
-                self.rows[row][across.start : across.stop] = [self.rows[row][across[0]]] * len(
-                    across
-                )
+                for column in across:
+                    self.rows[row][column] = self.rows[row][across[0]]
 
     def header_rows(self, layout: Layout) -> list[int]:
         """Return the rows that make up the names: two, where one alone would repeat a name."""

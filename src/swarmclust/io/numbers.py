@@ -102,13 +102,13 @@ def _cast(columns: Sequence[pl.Series], mark: str) -> Iterator[tuple[str, Array]
     casts = pl.collect_all([text.to_frame().lazy().select(cells) for _, text in batches])
     for batch, text in batches:
         cast, height = casts.pop(0).to_series(), len(batch[0])
-        spoilt = set()
+        with_words = set()
         if cast.null_count() > text.null_count():
             unread = (cast.is_null() & text.is_not_null()).arg_true()
             words = unread.filter(~text[unread].str.to_lowercase().is_in(list(MISSING)))
-            spoilt = set((words // height).unique())
+            with_words = set((words // height).unique())
         for place, values in enumerate(cast.to_numpy().reshape(len(batch), height)):
-            if place not in spoilt:
+            if place not in with_words:
                 yield batch[place].name, values
 
 

@@ -21,7 +21,7 @@ class UnsupportedPictureError(ValueError):
 
 
 @dataclass
-class Legend:
+class Metadata:
     """What a picture's values mean. Its outputs carry the same meaning.
 
     Attributes:
@@ -46,7 +46,7 @@ class Raster:
     Attributes:
         pixels: Shape (height, width, channels). Zeros follow the named channels where that
             makes a pixel as large as an integer, which is quick to sort.
-        legend: What the values mean.
+        metadata: What the values mean.
         alpha: Each pixel's opacity from 0 to 255, if the file has any. It is 0 without data.
         orientation: The EXIF code, from 1 to 8, that says how to turn the picture upright.
         pages: The pages in the file, of which this is the first.
@@ -54,7 +54,7 @@ class Raster:
     """
 
     pixels: Array
-    legend: Legend
+    metadata: Metadata
     alpha: Array | None = None
     orientation: object = 1
     pages: int = 1

@@ -19,7 +19,7 @@ MISSING = frozenset(
 )
 _CURRENCY = r"\p{Sc}"
 _UNIT = rf"[%°{_CURRENCY}\p{{L}}][\p{{L}}/]{{0,4}}[23]?"
-_DRESSED = (
+_NUMBER_WITH_UNIT = (
     rf"^(?<sign>[-+(]?)(?<before>{_CURRENCY}?) ?(?<minus>[-(]?) ?"
     rf"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?) ?(?<after>{_UNIT})?(?<close>[)-]?)$"
 )
@@ -93,11 +93,11 @@ def _read_both(text: pl.Series) -> tuple[Array, Array]:
     return point, comma
 
 
-def _undress(text: pl.Series) -> tuple[pl.Series, pl.Series]:
+def _split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Split cells into their numbers, with an ordinary minus sign, and their units."""
     text = text.str.replace_many(["\N{MINUS SIGN}", "\u2019"], ["-", "'"])
     text = text.str.replace(_ACCOUNTANTS_ZERO, "${1}${2}0")
-    parts = text.str.extract_groups(_DRESSED).struct.unnest()
+    parts = text.str.extract_groups(_NUMBER_WITH_UNIT).struct.unnest()
     signs = pl.col("sign") + pl.col("minus") + pl.col("close")
     paired = signs.str.contains("(", literal=True) == (pl.col("close") == ")")
     signed = pl.when(signs.str.contains("[-(]")).then("-" + pl.col("digits")).otherwise("digits")
@@ -146,11 +146,11 @@ def read_spellings(columns: Sequence[pl.Series]) -> dict[str, Spellings]:
             continue
         tidied = tidy(text[rest])
         gap[rest] = tidied.is_null().to_numpy()
-        numbers, units = _undress(tidied)
+        numbers, units = _split_units(tidied)
         units = _with_prefix_case(units, text[rest])
         point[rest], comma[rest] = _read_both(numbers)
-        dressed = (units != "").to_numpy() & ~np.isnan(np.fmax(point[rest], comma[rest]))
-        (places, rows), units = np.divmod(rest[dressed], height), units.filter(dressed)
+        with_unit = (units != "").to_numpy() & ~np.isnan(np.fmax(point[rest], comma[rest]))
+        (places, rows), units = np.divmod(rest[with_unit], height), units.filter(with_unit)
         for place, start, count in zip(
             *np.unique(places, return_index=True, return_counts=True), strict=True
         ):

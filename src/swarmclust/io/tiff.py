@@ -19,7 +19,7 @@ from swarmclust.io.raster import (
     GREY,
     RGB,
     Array,
-    Legend,
+    Metadata,
     Raster,
     UnsupportedPictureError,
     check_size,
@@ -159,7 +159,7 @@ def _rescaled(values: Array, factor: Array | float, most: float) -> Array:
     return product.astype(values.dtype)
 
 
-def _colors(page: Any, values: Array) -> tuple[Array, Legend]:
+def _colors(page: Any, values: Array) -> tuple[Array, Metadata]:
     """Return stored values as grey, as bands, or as red, green and blue."""
     model, full, count = page.photometric, _full_scale(page), values.shape[2]
     profile = page.tags.valueof(_PROFILE_TAG)
@@ -167,24 +167,24 @@ def _colors(page: Any, values: Array) -> tuple[Array, Legend]:
         palette = np.asarray(page.colormap).reshape(3, -1).T
         if palette.max() > 255:  # The standard has 16 bits here, but some programs write 8.
             palette = palette >> 8
-        return palette.astype(np.uint8)[values[..., 0]], Legend(RGB, profile)
+        return palette.astype(np.uint8)[values[..., 0]], Metadata(RGB, profile)
     if values.dtype == np.uint8 and full < 255:
         values, full = _rescaled(values, 255 / full, 255), 255
     if model == PHOTOMETRIC.SEPARATED:
         light = full - values
-        return _rescaled(light[..., :3], light[..., 3:] / np.float32(full), full), Legend(RGB)
+        return _rescaled(light[..., :3], light[..., 3:] / np.float32(full), full), Metadata(RGB)
     if model == PHOTOMETRIC.CIELAB or (model == PHOTOMETRIC.YCBCR and not _decodes_to_rgb(page)):
         size = page.imagewidth, page.imagelength
         image = Image.frombytes(_PILLOW_MODES[model], size, values.tobytes())
-        return np.asarray(image.convert("RGB")), Legend(RGB)
+        return np.asarray(image.convert("RGB")), Metadata(RGB)
     if model not in _GREY_MODELS:
-        return values, Legend(RGB, profile)
+        return values, Metadata(RGB, profile)
     if count > 1:
-        return values, Legend(tuple(f"band_{number}" for number in range(1, count + 1)))
+        return values, Metadata(tuple(f"band_{number}" for number in range(1, count + 1)))
     if model == PHOTOMETRIC.MINISWHITE and values.dtype == np.uint8:
-        return 255 - values, Legend(GREY, profile)
+        return 255 - values, Metadata(GREY, profile)
     # Deeper grey is a measurement, so it keeps its values whichever end is white.
-    return values, Legend(GREY, profile, white_is_zero=model == PHOTOMETRIC.MINISWHITE)
+    return values, Metadata(GREY, profile, white_is_zero=model == PHOTOMETRIC.MINISWHITE)
 
 
 def _alpha_position(page: Any) -> tuple[int | None, bool]:
@@ -227,14 +227,14 @@ def _read_page(source: str, page: Any, mask: Any) -> Raster:
         full = _full_scale(page)
         divisor = np.where(stored_alpha > 0, stored_alpha, full)
         values = _rescaled(values, full / divisor[..., None], full)
-    pixels, legend = _colors(page, values)
+    pixels, metadata = _colors(page, values)
     if missing.any():
         notes.append(f"Pixels without data are left out: {missing.sum():,} in {source}.")
         if alpha is None:
             alpha = np.full(missing.shape, 255, np.uint8)
-            legend.no_data = math.nan if no_data is None and pixels.dtype.kind == "f" else no_data
+            metadata.no_data = math.nan if no_data is None and pixels.dtype.kind == "f" else no_data
         alpha[missing] = 0
-    return Raster(pixels, legend, alpha, page.tags.valueof("Orientation"), notes=notes)
+    return Raster(pixels, metadata, alpha, page.tags.valueof("Orientation"), notes=notes)
 
 
 def _georeference(page: Any) -> tuple[Any, ...]:
@@ -270,7 +270,7 @@ def read_tiff(source: str, file: BinaryIO) -> Raster:
             masks = (m for m in full_size if m.is_mask and (m.imagewidth, m.imagelength) == size)
             raster = _read_page(source, page, next(masks, None))
         if page.tags.valueof("Orientation", 1) == 1:
-            raster.legend.georeference = georeference
+            raster.metadata.georeference = georeference
         elif georeference:
             raster.notes.append(
                 f"{source} is turned upright, so its georeferencing does not fit the outputs and "
@@ -279,14 +279,14 @@ def read_tiff(source: str, file: BinaryIO) -> Raster:
         return replace(raster, pages=len(pages) * page.imagedepth)
 
 
-def write_tiff(path: Path, pixels: Array, legend: Legend) -> None:
+def write_tiff(path: Path, pixels: Array, metadata: Metadata) -> None:
     """Write pixels in their own type. A value after the named channels is the opacity."""
-    bands, count = len(legend.channels), pixels.shape[2]
-    tags = list(legend.georeference)
-    if legend.no_data is not None:
-        tags.append((_NO_DATA_TAG, "s", 0, str(legend.no_data), True))
-    grey = PHOTOMETRIC.MINISWHITE if legend.white_is_zero else PHOTOMETRIC.MINISBLACK
-    model = PHOTOMETRIC.RGB if legend.channels == RGB else grey
+    bands, count = len(metadata.channels), pixels.shape[2]
+    tags = list(metadata.georeference)
+    if metadata.no_data is not None:
+        tags.append((_NO_DATA_TAG, "s", 0, str(metadata.no_data), True))
+    grey = PHOTOMETRIC.MINISWHITE if metadata.white_is_zero else PHOTOMETRIC.MINISBLACK
+    model = PHOTOMETRIC.RGB if metadata.channels == RGB else grey
     extras = [EXTRASAMPLE.UNSPECIFIED] * (bands - _COLOR_VALUES[model])
     extras += [EXTRASAMPLE.UNASSALPHA] * (count - bands)
     tifffile.imwrite(
@@ -296,7 +296,7 @@ def write_tiff(path: Path, pixels: Array, legend: Legend) -> None:
         planarconfig=PLANARCONFIG.CONTIG if count > 1 else None,
         extrasamples=extras or None,
         compression=COMPRESSION.LZW,
-        iccprofile=legend.profile,
+        iccprofile=metadata.profile,
         extratags=tags,
         metadata=None,
         maxworkers=1,

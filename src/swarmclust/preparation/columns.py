@@ -45,8 +45,9 @@ class Request(NamedTuple):
     @classmethod
     def of(cls, *names: Names, **rest: Any) -> "Request":
         """Return a request whose first fields are each given as no name, one or several."""
-        lists = [[own] if isinstance(own, str) else [] if own is None else own for own in names]
-        return cls(*(list(map(str, own)) for own in lists), **rest)
+        given = ([own] if isinstance(own, str) else () if own is None else own for own in names)
+        lists: list[Any] = [list(map(str, own)) for own in given]
+        return cls(*lists, **rest)
 
 
 class ChosenColumns(NamedTuple):

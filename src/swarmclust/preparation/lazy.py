@@ -1,8 +1,7 @@
 """From a folder to the rows that are clustered, as `dataset` goes from a file."""
 
 import math
-from collections.abc import Sequence
-from functools import partial, reduce
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -58,20 +57,6 @@ def _prepared(piece: Piece, encoder: Columns, scaler: Scaler, filler: Any) -> Ar
     return fill(scaler.transform(rows), filler)
 
 
-def _lazy_rows(pieces: Sequence[Piece], heights: Sequence[int], width: int, *steps: Any) -> Any:
-    import dask.array as da
-    from dask.delayed import delayed
-
-    shared = [delayed(step, traverse=False) for step in steps]
-    return da.concatenate(
-        [
-            da.from_delayed(delayed(partial(_prepared, piece))(*shared), (height, width), float)
-            for piece, height in zip(pieces, heights, strict=True)
-            if height
-        ]
-    )
-
-
 class LazyDataset(NamedTuple):
     """A folder, ready to cluster: `X` is the rows to fit, prepared, and a Dask array if many."""
 
@@ -106,9 +91,12 @@ def load_folder(folder: Folder, request: Request) -> LazyDataset:
     if held:
         fill(sample)
     else:
+        import dask.array as da
+
         filler = fit_filler(sample, np.isnan(sample).sum() / min(share, 1))
         fill(sample, filler)
-        X = _lazy_rows(folder.pieces, heights, sample.shape[1], encoder, scaler, filler)
+        blocks = zip(folder.tasks(_prepared, encoder, scaler, filler), heights, strict=True)
+        X = da.concatenate([da.from_delayed(own, (n, X.shape[1]), float) for own, n in blocks if n])
     encoder.units = {name: max(own[name] for own in units) for name in encoder.numbers}
     notes = [problem for own in problems for problem in own][:8]
     shown = sample[:: 1 + len(sample) // _SAMPLE_ROWS]

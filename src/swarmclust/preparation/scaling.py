@@ -160,7 +160,7 @@ class Scaler(TransformerMixin, BaseEstimator):
         wrapped = {j for _, j in self.spheres if ends[1, j] - ends[0, j] > 180}
         places = {j for pair in self.spheres for j in pair}
         low, span = _unit_range(rows)
-        for j in numbers[tails.needs_a_look(((rows - low) / span)[:, numbers])]:
+        for j in numbers[tails.suspect_columns(((rows - low) / span)[:, numbers])]:
             ordered = np.sort(rows[~np.isnan(rows[:, j]), j])
             tame = ordered if j in wrapped else tails.without_wild(ordered)
             if len(tame) < len(ordered):

@@ -21,7 +21,7 @@ KNEE, _PAST_KNEE = 2.5, 0.5
 _GROUP_GAP = 0.25  # deviations; a normal column of 500 rows has gaps of 0.1 within its outer 1%
 
 
-def needs_a_look(rows: Array) -> Array:
+def suspect_columns(rows: Array) -> Array:
     """Return which columns may have wild cells or a long tail, which spares sorting the others."""
     scores = rows - np.nanmean(rows, axis=0)
     scores /= np.sqrt(np.nanmean(scores * scores, axis=0)).clip(np.finfo(float).tiny)

@@ -23,7 +23,7 @@ def make_estimator(name: str, /, n_clusters: int | str, random_state: Any, **giv
     if given.get("metric") == "euclidean" and "metric" not in own:
         del given["metric"]
     elif "metric" not in given and own.get("metric") == "euclidean":
-        given["metric"] = None  # for `suit_metric` to settle
+        given["metric"] = None  # for `fit_rows` to settle
     for key in given.keys() - own.keys():
         takers = [other for other in methods() if key in method(other).get_params()]
         if not takers:
@@ -35,17 +35,14 @@ def make_estimator(name: str, /, n_clusters: int | str, random_state: Any, **giv
     return estimator.set_params(**given)
 
 
-def suit_metric(estimator: Any, scaler: Scaler | None = None) -> None:
-    """If no metric was asked for, compare embeddings by angle and all else by distance."""
+def fit_rows(estimator: Any, X: Any, scaler: Scaler | None = None, **weights: Array) -> None:
+    """Fit, with a progress bar if the job is long and someone is watching.
+
+    If no metric was asked for, an embedding is compared by angle and all else by distance.
+    """
     if getattr(estimator, "metric", "") is None:
-        embedded = (
-            scaler is not None and len(scaler.embedded) == scaler.n_features_in_ >= _EMBEDDING
-        )
+        embedded = scaler and len(scaler.embedded) == scaler.n_features_in_ >= _EMBEDDING
         estimator.set_params(metric="cosine" if embedded else "euclidean")
-
-
-def fit_rows(estimator: Any, X: Any, **weights: Array) -> None:
-    """Fit, with a progress bar if the job is long and someone is watching."""
     k = getattr(estimator, "n_clusters", "auto")
     if isinstance(k, int) and k > len(X):
         raise ValueError(

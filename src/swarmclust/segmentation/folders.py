@@ -28,7 +28,7 @@ from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.totals import Totals
 from swarmclust.segmentation.files import Job
-from swarmclust.segmentation.fitting import fit_rows, suit_metric
+from swarmclust.segmentation.fitting import fit_rows
 from swarmclust.segmentation.result import Fitted
 from swarmclust.segmentation.tables import name_columns
 
@@ -122,8 +122,7 @@ def segment_folder(job: Job, request: Request, estimator: Any) -> Fitted:
         folder = _open(job)
         data = load_folder(folder, request)
         notice(*data.notes)
-        suit_metric(estimator, data.scaler)
-        fit_rows(estimator, data.X)
+        fit_rows(estimator, data.X, data.scaler)
         for lazy in ("labels_", "membership_"):  # they need not travel to the workers
             vars(estimator).pop(lazy, None)
         model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)

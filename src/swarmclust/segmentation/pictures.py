@@ -18,7 +18,7 @@ from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.report.totals import Totals
 from swarmclust.segmentation.files import Job
-from swarmclust.segmentation.fitting import fit_rows, suit_metric
+from swarmclust.segmentation.fitting import fit_rows
 from swarmclust.segmentation.result import Fitted
 
 _SAMPLED_PIXELS = 20_000
@@ -92,7 +92,6 @@ def segment_picture(job: Job, _: Request, estimator: Any) -> Fitted:
     if isinstance(k := getattr(estimator, "n_clusters", None), int) and k > len(colors):
         notice(f"-k {k} is more than the {counted(len(colors), 'colour')}, so it is lowered.")
         estimator.set_params(n_clusters=len(colors))
-    suit_metric(estimator)
     if weighted := has_fit_parameter(estimator, "sample_weight"):
         fit_rows(estimator, colors, sample_weight=counts)
         labels = estimator.labels_

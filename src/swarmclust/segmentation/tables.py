@@ -27,7 +27,7 @@ from swarmclust.report.profiles import Profile
 from swarmclust.report.rows import LabelledRows, ProfiledColumns
 from swarmclust.report.summary import FitSummary
 from swarmclust.segmentation.files import STDOUT, Job
-from swarmclust.segmentation.fitting import fit_rows, suit_metric
+from swarmclust.segmentation.fitting import fit_rows
 from swarmclust.segmentation.result import Fitted
 
 
@@ -47,8 +47,7 @@ def segment_table(job: Job, request: Request, estimator: Any) -> Fitted:
     notice(*data.notes)
     if out is not None:
         check_fits(out, table)
-    suit_metric(estimator, data.scaler)
-    fit_rows(estimator, data.X)
+    fit_rows(estimator, data.X, data.scaler)
     model = TablePipeline.of(data.encoder, data.scaler, estimator, data.X)
     labels, memberships = model.assign(data.values, fitted=True)
     columns = ProfiledColumns.of(model, table.cells, data.left_out, label)

@@ -95,23 +95,13 @@ def load(path: str | os.PathLike[str]) -> Any:
             zipped = zipfile.ZipFile(file)
         check_archive(path, zipped, "It is not a model that swarmclust wrote.")
         with _reporting_damage(path):
-            document = archive.read_document(zipped)
-            if (version := document["format_version"]) <= FORMAT_VERSION:
-                return _restore(version, document["model"], zipped)
+            if (version := archive.read_version(zipped)) <= FORMAT_VERSION:
+                stored = archive.read(zipped, has_checksum=version != 1)["model"]
+                model = MODEL.read(format1.migrate(stored) if version == 1 else stored, {})
+                if hasattr(_estimator(model), "_rebuild_index"):
+                    _estimator(model)._rebuild_index()
+                return model
     raise ValueError(
         f"{path} has format version {version}, from a newer swarmclust; {__version__} reads "
         f"up to version {FORMAT_VERSION}. Upgrade swarmclust."
     )
-
-
-def _restore(version: int, stored: Any, zipped: zipfile.ZipFile) -> Any:
-    arrays = archive.read_arrays(zipped)
-    if version == 1:
-        stored = format1.migrate(stored, arrays)
-    else:
-        archive.verify_checksum(zipped, arrays)
-        stored = archive.with_arrays(stored, arrays)
-    model = MODEL.read(stored, {})
-    if hasattr(_estimator(model), "_rebuild_index"):
-        _estimator(model)._rebuild_index()
-    return model

@@ -8,7 +8,6 @@ import json
 import math
 import zipfile
 import zlib
-from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -33,18 +32,6 @@ def _without_arrays(value: Any, arrays: dict[str, Array], place: tuple[str, ...]
     return value
 
 
-def with_arrays(value: Any, arrays: Mapping[str, Array]) -> Any:
-    """Return part of a document with its arrays put back."""
-    match value:
-        case {"array": name}:
-            return arrays[name] if arrays[name].ndim else arrays[name].item()
-        case dict():
-            return {key: with_arrays(item, arrays) for key, item in value.items()}
-        case list():
-            return [with_arrays(item, arrays) for item in value]
-    return value
-
-
 def _checksum(zipped: zipfile.ZipFile) -> int:
     """Combine the members' own CRCs, which `zipfile` verifies as it reads them.
 
@@ -52,12 +39,6 @@ def _checksum(zipped: zipfile.ZipFile) -> int:
     """
     members = [(m.filename, m.CRC) for m in zipped.infolist() if m.filename != "checksum.npy"]
     return zlib.crc32(json.dumps(sorted(members)).encode())
-
-
-def verify_checksum(zipped: zipfile.ZipFile, arrays: Mapping[str, Array]) -> None:
-    """Raise ValueError if a member was changed, added or removed after `write`."""
-    if arrays["checksum"].tolist() != [_checksum(zipped)]:
-        raise ValueError("it was changed after it was saved")
 
 
 def _write_member(zipped: zipfile.ZipFile, name: str, array: Array) -> None:
@@ -85,14 +66,24 @@ def _read_member(zipped: zipfile.ZipFile, name: str) -> Array:
     return array
 
 
-def read_document(zipped: zipfile.ZipFile) -> Any:
-    """Return the document, with names in place of its arrays."""
+def read_version(zipped: zipfile.ZipFile) -> int:
+    """Return the version of the format, without reading any array."""
     if "document.npy" not in zipped.namelist():
         raise ValueError("it has no document")
-    return json.loads(_read_member(zipped, "document").tobytes())
+    return json.loads(_read_member(zipped, "document").tobytes())["format_version"]
 
 
-def read_arrays(zipped: zipfile.ZipFile) -> dict[str, Array]:
-    """Return every member but the document."""
+def read(zipped: zipfile.ZipFile, has_checksum: bool) -> Any:
+    """Return the document, with its arrays in place."""
     names = [name.removesuffix(".npy") for name in zipped.namelist()]
-    return {name: _read_member(zipped, name) for name in names if name != "document"}
+    arrays = {name: _read_member(zipped, name) for name in names}
+    if has_checksum and arrays["checksum"].tolist() != [_checksum(zipped)]:
+        raise ValueError("it was changed after it was saved")
+
+    def resolve(node: dict[str, Any]) -> Any:
+        if "array" not in node:
+            return node
+        array = arrays[node["array"]]
+        return array if array.ndim else array.item()
+
+    return json.loads(arrays["document"].tobytes(), object_hook=resolve)

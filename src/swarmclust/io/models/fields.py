@@ -184,7 +184,8 @@ class Records(Entries):
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
         columns = super().read(stored, sizes)
-        return np.rec.fromarrays(list(columns.values()), names=list(columns))
+        layout = [(name, column.dtype) for name, column in columns.items()]
+        return np.rec.fromarrays(list(columns.values()), layout)
 
 
 class Steps(Entries):
@@ -236,7 +237,7 @@ class ListOf(Field):
         return [self.item.read(item, sizes) for item in stored]
 
 
-class Names(Field):
+class NameList(Field):
     """One or more strings that all differ, read as a list."""
 
     def write(self, value: Any) -> Any:
@@ -248,7 +249,7 @@ class Names(Field):
         return stored
 
 
-class FeatureNames(Names):
+class FeatureNames(NameList):
     """A string for each feature, in an object array. Data frames may repeat a name."""
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
@@ -269,7 +270,7 @@ class ByName(Field):
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
         if stored:
-            Names().read([name for name, _ in stored], sizes)
+            NameList().read([name for name, _ in stored], sizes)
         return {name: self.item.read(item, sizes) for name, item in stored}
 
 

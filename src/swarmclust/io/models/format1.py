@@ -2,10 +2,9 @@
 
 Format 1 held each object's class name and all of its instance variables, with a tag on every value
 that JSON lacks. The names here are those of 0.2.0, so they stay when the code changes. Nothing of
-the package is imported: a document and its arrays go in, and a document comes out.
+the package is imported: a document goes in, and a document comes out.
 """
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -63,25 +62,23 @@ _RENAMED = {
 }
 
 
-def migrate(node: Any, arrays: Mapping[str, Any]) -> Any:
-    """Return a format 1 model, or a value in it, as format 2 with its arrays in place."""
+def migrate(node: Any) -> Any:
+    """Return a format 1 model, or a value in it, as format 2."""
     match node:
         case list(items) | {"tuple": items}:
-            return [migrate(item, arrays) for item in items]
-        case {"array": name}:
-            return arrays[name]
+            return [migrate(item) for item in items]
         case {"float": text}:
             return float(text)
         case {"dict": pairs}:
-            return dict(migrate(pairs, arrays))
+            return dict(migrate(pairs))
         case {"objects": [shape, items]}:  # an object array, flattened
-            return np.fromiter(migrate(items, arrays), object).reshape(shape).tolist()
+            return np.fromiter(migrate(items), object).reshape(shape).tolist()
         case {"records": fields}:
-            return {name: migrate(column, arrays) for name, column in fields.items()}
+            return {name: migrate(column) for name, column in fields.items()}
         case {"generator": _} | {"random_state": _}:
-            return {tag: migrate(state, arrays) for tag, state in node.items()}
+            return {tag: migrate(state) for tag, state in node.items()}
         case {"object": [name, state]}:
-            return _object(name, {key: migrate(item, arrays) for key, item in state.items()})
+            return _object(name, {key: migrate(item) for key, item in state.items()})
         case dict():
             raise ValueError(f"it holds an unknown {', '.join(node):.60}")
     return node

@@ -245,8 +245,8 @@ _ESTIMATORS = {
 _COLUMNS = Schema(
     "swarmclust.preparation.encoding:Columns",
     {
-        "names": fields.Names(),
-        "categories": fields.OrNone(fields.ByName(fields.Names())),
+        "names": fields.NameList(),
+        "categories": fields.OrNone(fields.ByName(fields.NameList())),
         "decimal": fields.OneOf(".", ",", None),
         "answers": fields.ListOf(Field()),
         "lists": fields.OrNone(fields.ByName(Count(1, MOST_COLUMNS))),
