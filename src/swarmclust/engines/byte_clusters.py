@@ -31,16 +31,14 @@ _POWER, _KEEN = 4, 0.5
 class _Offer(Enum):
     """What a sweep offers a point beside its own candidates."""
 
-    NOTHING = auto()  # which takes a quarter of the time of the last two
+    NOTHING = auto()  # which takes a quarter of the time of the last
     NEW_CLUSTERS = auto()  # those just opened in its cluster's neighbours
     NEIGHBORS = auto()  # its cluster's, listed afresh
-    OTHER_NEIGHBORS = auto()  # those of one of its other candidates, which may lead further afield
 
 
 _DESCENT = _Offer.NEIGHBORS, _Offer.NOTHING
 # A move's sweeps. The clusters are merged before each of the last three.
 _MOVE = _Offer.NEW_CLUSTERS, _Offer.NEIGHBORS, _Offer.NOTHING, _Offer.NOTHING
-_AFTER_MOVE = _Offer.OTHER_NEIGHBORS, _Offer.NOTHING
 
 
 def _draw_costly(costs: Array, weights: Array, count: int, rng: np.random.Generator) -> Array:
@@ -61,14 +59,14 @@ class ByteClusters(Clusters):
     def __init__(self, points: BytePoints, labels: Array, n_slots: int, stop: Array) -> None:
         self._points, self._stop, self._none = points, stop, n_slots
         self.partition = empty_partition(len(labels), points.n_features, n_slots + 1)
-        self._order, self._room = np.empty(len(labels), np.int32), aligned((1, LISTED), np.float32)
+        self._slot_type = np.min_scalar_type(n_slots)  # short integers sort in linear time
+        self._room = aligned((1, LISTED), np.float32)
         self._neighbors = np.full((n_slots + 1, _NEIGHBORS), self._none, np.int32)
         self._opened = self._no_lists = np.empty((n_slots + 1, 0), np.int32)
-        self._other_places = cycle(range(1, LISTED))
         lists = labels.reshape(len(labels), -1)
         self._offers: Iterator[_Offer] = cycle(_DESCENT if labels.ndim == 1 else _DESCENT[::-1])
         self.partition.candidates[:, : lists.shape[1]] = lists
-        steps.recount(points, self.partition, self._sorted_by(0))
+        steps.recount(points, self.partition, self._order())
 
     def __len__(self) -> int:
         return int(np.count_nonzero(self.partition.counts))
@@ -83,14 +81,12 @@ class ByteClusters(Clusters):
         return np.flatnonzero(self.partition.counts).astype(np.int32)
 
     def lists(self) -> Array:
-        """Return a copy of the points' candidates, in as few bytes as hold them."""
-        return self.partition.candidates.astype(np.min_scalar_type(self._none))
+        """Return a copy of the points' candidates."""
+        return self.partition.candidates.astype(self._slot_type)
 
-    def _sorted_by(self, place: int) -> Array:
-        """Return the points in the order of one candidate, so that they share centres in turn."""
-        starts = np.zeros(self._none + 1, np.int32)
-        steps.sort_points(self.partition.candidates, place, starts, self._order)
-        return self._order
+    def _order(self) -> Array:
+        """Return the points by cluster, so that they share centres in turn."""
+        return self.partition.candidates[:, 0].astype(self._slot_type).argsort(stable=True)
 
     def _list_neighbors(self, stop: Array) -> None:
         """List the centres that are nearest to a place somewhat further out than each centre.
@@ -105,9 +101,8 @@ class ByteClusters(Clusters):
         if not stop[HURRY]:
             self._neighbors[live] = lists
 
-    def _sweep(self, lists: Array, via: int = 0) -> None:
-        order = self._sorted_by(via)
-        sweep(self._points, self.partition, order, via, lists, self._room, self._stop)
+    def _sweep(self, lists: Array) -> None:
+        sweep(self._points, self.partition, self._order(), lists, self._room, self._stop)
 
     def sweep(self) -> None:
         match next(self._offers):
@@ -119,8 +114,6 @@ class ByteClusters(Clusters):
             case _Offer.NEIGHBORS:
                 self._list_neighbors(self._stop)
                 self._sweep(self._neighbors)
-            case _Offer.OTHER_NEIGHBORS:
-                self._sweep(self._neighbors, next(self._other_places))
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
         partition, none = self.partition, self._none
@@ -133,7 +126,7 @@ class ByteClusters(Clusters):
         children[parents] = slots
         near = children[self._neighbors]
         self._opened = np.take_along_axis(near, (near == none).argsort(stable=True)[:, :LISTED], 1)
-        self._offers = chain(_MOVE, cycle(_AFTER_MOVE))
+        self._offers = chain(_MOVE, cycle(_DESCENT))
 
     def merge(self, count: int) -> None:
         """Merge in rounds. A cluster merges once in a round, and then finds a new partner."""
@@ -161,4 +154,4 @@ class ByteClusters(Clusters):
 
     def restore(self, saved: tuple[Array, Array, Array]) -> None:
         self.partition.candidates[:], self.partition.costs[:], self._neighbors[:] = saved
-        steps.recount(self._points, self.partition, self._sorted_by(0))
+        steps.recount(self._points, self.partition, self._order())

@@ -16,7 +16,7 @@ from swarmclust.engines.stepwise import search_locally
 from swarmclust.kernels.access import HURRY
 from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.bytes.nearest import NEVER, list_nearest
-from swarmclust.kernels.bytes.partition import BytePoints, write_means
+from swarmclust.kernels.bytes.partition import BytePoints
 from swarmclust.kernels.bytes.rounding import (
     ERROR,
     MOST_COLUMNS,
@@ -29,6 +29,7 @@ from swarmclust.kernels.bytes.rounding import (
     round_into,
     round_rows,
 )
+from swarmclust.labels import renumbered
 from swarmclust.objectives import Objective
 
 # Below any of these, tiles of floats reach the same cost as soon, or in a tenth of a second.
@@ -251,9 +252,6 @@ class ByteEngine(Engine):
 
     def _solution(self, clusters: ByteClusters, k: int, passes: int) -> Solution:
         partition, live, d = clusters.partition, clusters.live, self._points.n_features
-        centers = np.empty((k, d), np.float32)
-        write_means(partition, np.resize(live, k), centers)
-        numbers = np.zeros(len(partition.counts), np.int32)
-        numbers[live] = np.arange(len(live))
-        labels = numbers[partition.candidates[:, 0]]
+        slots, labels = np.resize(live, k), renumbered(partition.candidates[:, 0])
+        centers = (partition.sums[slots, :d] / partition.sizes[slots, None]).astype(np.float32)
         return Solution(centers, self.data_cost(clusters.cost), passes, labels)

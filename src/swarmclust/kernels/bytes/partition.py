@@ -125,20 +125,6 @@ def move_point(points: BytePoints, partition: BytePartition, i: int, place: int)
 
 
 @kernel
-def sort_points(candidates: Array, place: int, starts: Array, order: Array) -> None:
-    """Sort the points into `order` by their candidate at `place`. `starts` has a zero a slot."""
-    for i in range(len(order)):
-        starts[np.uint32(candidates[i, place])] += 1
-    passed = 0
-    for c in range(len(starts)):
-        starts[c], passed = passed, passed + starts[c]
-    for i in range(len(order)):
-        slot = np.uint32(candidates[i, place])
-        order[np.uint32(starts[slot])] = i
-        starts[slot] += 1
-
-
-@kernel
 def recount(points: BytePoints, partition: BytePartition, order: Array) -> None:
     """Compute every slot afresh from the points' first candidates, visiting them in `order`."""
     for c in range(len(partition.sums)):
@@ -151,15 +137,6 @@ def recount(points: BytePoints, partition: BytePartition, order: Array) -> None:
     for c in range(len(partition.sums)):
         if partition.counts[c]:
             place_center(points, partition, c)
-
-
-@kernel
-def write_means(partition: BytePartition, slots: Array, out: Array) -> None:
-    """Fill each row of `out` with the mean of one of the `slots`."""
-    for r in range(len(slots)):
-        c = np.uint32(slots[r])
-        for j in range(out.shape[1]):
-            out[r, j] = partition.sums[c, j] * (1 / partition.sizes[c])
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Hartigan's descent on rounded points, in which a point meets only a short list of centres.
 
 The rule is that of `kernels/hartigan.py`. A point is priced against its own candidates, and against
-the *neighbours* of one of them, the cheapest of which replace its dearest candidates. So a sweep's
+the *neighbours* of its cluster, the cheapest of which replace its dearest candidates. So a sweep's
 work does not grow with k, and over several sweeps a point's list comes to hold the best clusters.
 """
 
@@ -55,12 +55,11 @@ def sweep(
     points: BytePoints,
     partition: BytePartition,
     order: Array,
-    via: int,
     neighbors: Array,
     room: Array,
     stop: Array,
 ) -> None:
-    """Offer each point its best move, among its candidates and the `neighbors` of that at `via`.
+    """Offer each point its best move, among its candidates and the `neighbors` of its cluster.
 
     `neighbors` may have no columns. `room` is a line of 8 float32.
     """
@@ -75,22 +74,21 @@ def sweep(
         prefetch(candidates, coming, 0)
         prefetch(weights, 0, coming)
         prefetch(costs, 0, coming)
-        own, pivot = np.uint32(candidates[i, 0]), candidates[i, via]
-        weight = np.float32(points.weights[i])
+        own, weight = np.uint32(candidates[i, 0]), np.float32(points.weights[i])
         squares, masses = score_listed(rows, i, centers, candidates, i, 0)
         store(room, 0, 0, squares)
         square = partition.costs[i] = max(room[0, 0], np.float32(0))
         prices = where(places > 0.0, squares * masses / (masses + weight), -np.inf)
         dearest = most(prices)
         for j in range(0, neighbors.shape[1], LISTED):
-            squares, masses = score_listed(rows, i, centers, neighbors, pivot, j)
+            squares, masses = score_listed(rows, i, centers, neighbors, own, j)
             offers = squares * masses / (masses + weight)
             lanes = bits(offers < dearest)
             store(room, 0, 0, offers)
             while lanes:
                 lane = np.uint64(first_lane(lanes))
                 lanes &= lanes - 1
-                c = neighbors[np.uint32(pivot), np.uint64(j) + lane]
+                c = neighbors[own, np.uint64(j) + lane]
                 if room[0, lane] < dearest and not has_entry(candidates, i, c):
                     place = _place_of(prices, dearest)
                     candidates[i, np.uint64(place)] = c
