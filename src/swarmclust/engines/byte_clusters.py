@@ -19,6 +19,7 @@ from swarmclust.kernels.bytes.nearest import NEVER, list_nearest
 from swarmclust.kernels.bytes.partition import BytePoints, empty_partition
 from swarmclust.kernels.bytes.rounding import STEP
 from swarmclust.kernels.bytes.sweeps import find_partners, sweep
+from swarmclust.sampling import draw_evenly
 
 # On sentence embeddings, half as many end 0.4% higher, and a sweep with these takes a third longer.
 _NEIGHBORS = 64
@@ -45,9 +46,7 @@ def _draw_costly(costs: Array, weights: Array, count: int, rng: np.random.Genera
     """Draw `count` points, some by their cost and the others by a high power of it."""
     shares = costs / np.float64(costs.max() or 1.0)
     plain, keen = shares * weights, shares**_POWER * weights
-    marks = (plain + keen * (_KEEN * plain.sum() / (keen.sum() or 1.0))).cumsum()
-    draws = (np.arange(count) + rng.random(count)) / count * marks[-1]
-    return marks[:-1].searchsorted(draws, side="right")
+    return draw_evenly(plain + keen * (_KEEN * plain.sum() / (keen.sum() or 1.0)), count, rng)
 
 
 class ByteClusters(Clusters):

@@ -19,6 +19,7 @@ from swarmclust.kernels.sparse.hartigan import COUNT, SIZE, YIELD, SparsePartiti
 from swarmclust.kernels.sparse.rows import Rows, SparseRows
 from swarmclust.kernels.sums import Sums
 from swarmclust.objectives import Objective
+from swarmclust.sampling import draw_evenly
 
 # A restart has this many times k clusters. Rows that share few columns seldom leave a poor cluster,
 # so merging from many gains more than moves do.
@@ -35,9 +36,8 @@ _MANY_VALUES = 2**22
 
 def _draw(chances: Array, count: int, rng: np.random.Generator) -> Array:
     """Return up to `count` different positions, drawn by `chances`."""
-    marks = chances.cumsum()
-    draws = marks.searchsorted(rng.random(count) * marks[-1], side="right")
-    return np.unique(draws[draws < len(marks)])
+    drawn = np.unique(draw_evenly(chances, count, rng))
+    return drawn[chances[drawn] > 0]
 
 
 class SparseClusters(Clusters):

@@ -15,6 +15,7 @@ from swarmclust.kernels.transport import (
     lay_out_centers,
     transport,
 )
+from swarmclust.sampling import draw_evenly
 
 _MEAN_MASS = 2**12  # fractional weights are rounded to whole masses of this mean
 _WHOLE = 1e-5  # engines hold weights in float32, so whole ones come back this far off
@@ -29,12 +30,6 @@ def whole_masses(weights: Array, total: float) -> Array:
     if total > _MEAN_MASS * len(masses) or not np.allclose(masses, masses.round(), _WHOLE, 0):
         masses *= _MEAN_MASS * len(masses) / total
     return np.maximum(masses.round(), 1).astype(np.int64)
-
-
-def draw_evenly(masses: Array, count: int, rng: np.random.Generator) -> Array:
-    """Return the position of one point from each of `count` equal stretches of `masses`."""
-    marks = masses.cumsum()
-    return marks[:-1].searchsorted((np.arange(count) + rng.random(count)) * (marks[-1] / count))
 
 
 class Transport:

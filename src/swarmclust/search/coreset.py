@@ -10,9 +10,9 @@ import numpy as np
 from swarmclust.backends.base import Backend, Block
 from swarmclust.backends.storage import as_centers, nearest, stack
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.sampling import find_marks
 from swarmclust.kernels.sparse.rows import Rows
 from swarmclust.objectives import Objective
+from swarmclust.sampling import draw_evenly
 
 # The shares of the draws that go by weight, equally to each pilot cluster, and by cost. Most go by
 # weight, since that estimates the means of ordinary clusters best.
@@ -23,17 +23,6 @@ _FEW_OUTLIERS = 32  # a block keeps this many outliers however small its share o
 
 def _median(values: Array) -> float:
     return float(np.median(values[:: len(values) // _MEDIAN_ROWS + 1]))
-
-
-def _stratified(chances: Array, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return `count` positions drawn by `chances`, and how often each is expected to be drawn.
-
-    One draw falls in each equal stretch, which has less variance than free draws and is blind to
-    a periodic order of the rows.
-    """
-    step, rows = chances.sum() / count, np.empty(count, np.int64)
-    find_marks(chances, (np.arange(count) + rng.random(count)) * step, rows)
-    return rows, chances[rows] / step
 
 
 def _sample(
@@ -59,8 +48,9 @@ def _sample(
     sizes, cost = np.bincount(labels, ordinary), costs @ ordinary
     by_cluster = _BY_CLUSTER / np.count_nonzero(sizes) / np.where(sizes, sizes, np.inf)
     chances = (_BY_WEIGHT / sizes.sum() + by_cluster)[labels] + costs * (_BY_COST / (cost or 1.0))
-    rows, expected = _stratified(chances * ordinary, count, rng)
-    kept = weights[outliers]
+    chances *= ordinary
+    rows, kept = draw_evenly(chances, count, rng), weights[outliers]
+    expected = chances[rows] / (chances.sum() / count)  # how often each is drawn, on average
     if len(outliers) > max(count, _FEW_OUTLIERS):
         far = X[outliers]
         pilot = as_centers(far[rng.choice(len(far), _FEW_OUTLIERS, replace=False)])

@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from swarmclust.kernels.arrays import Array
+from swarmclust.sampling import draw_evenly
 
 _MOST_PAIRS = 2**23  # distances that are kept, 32 MB. Under 1,500 probes, their error can change k.
 _BLOCK = 2**20  # other values that are held at once
@@ -49,9 +50,7 @@ def evenly_by_weight(weights: Array, count: int) -> tuple[Array, Array]:
     """Return up to `count` positions, one from each equal stretch of weight, and their shares."""
     if len(weights) <= count:
         return np.arange(len(weights)), weights / weights.sum()
-    marks = weights.cumsum()
-    draws = marks.searchsorted((np.arange(count) + 0.5) * (marks[-1] / count))
-    positions, repeats = np.unique(draws, return_counts=True)
+    positions, repeats = np.unique(draw_evenly(weights, count), return_counts=True)
     return positions, repeats / count
 
 

@@ -19,6 +19,7 @@ from swarmclust.engines import make_engine
 from swarmclust.engines.base import Engine
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import SSE
+from swarmclust.sampling import draw_evenly
 from swarmclust.search.summary import summarise
 from swarmclust.search.sweep import descent_for
 
@@ -37,9 +38,7 @@ _LEAST_SHARE = 1e-15  # of the variance: rounding error
 
 def _even_rows(rows: Array, weights: Array, most: int) -> Array:
     """Return up to `most` rows of equal weight, in few enough columns."""
-    marks = weights.cumsum()
-    count = round(min(marks[-1] / weights.min(), most))
-    rows = rows[marks.searchsorted((np.arange(count) + 0.5) * (marks[-1] / count))]
+    rows = rows[draw_evenly(weights, round(min(weights.sum() / weights.min(), most)))]
     rows = rows - rows.mean(axis=0, dtype=np.float64)
     if rows.shape[1] > _MOST_COLUMNS:
         rows = rows @ principal_axes(rows, _AXES)[1].T
