@@ -6,7 +6,7 @@ offered only those, and a cluster merges only with one of them.
 
 from collections.abc import Iterator
 from enum import Enum, auto
-from itertools import chain, cycle
+from itertools import chain, cycle, repeat
 
 import numpy as np
 
@@ -38,8 +38,7 @@ class _Offer(Enum):
 
 
 _DESCENT = _Offer.NEIGHBORS, _Offer.NOTHING
-# A move's sweeps. The clusters are merged before each of the last three.
-_MOVE = _Offer.NEW_CLUSTERS, _Offer.NEIGHBORS, _Offer.NOTHING, _Offer.NOTHING
+_MOVE = _Offer.NEW_CLUSTERS, _Offer.NEIGHBORS  # its later sweeps gain nothing from more offers
 
 
 def _draw_costly(costs: Array, weights: Array, count: int, rng: np.random.Generator) -> Array:
@@ -125,7 +124,7 @@ class ByteClusters(Clusters):
         children[parents] = slots
         near = children[self._neighbors]
         self._opened = np.take_along_axis(near, (near == none).argsort(stable=True)[:, :LISTED], 1)
-        self._offers = chain(_MOVE, cycle(_DESCENT))
+        self._offers = chain(_MOVE, repeat(_Offer.NOTHING))
 
     def merge(self, count: int) -> None:
         """Merge in rounds. A cluster merges once in a round, and then finds a new partner."""
