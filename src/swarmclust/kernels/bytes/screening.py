@@ -63,7 +63,6 @@ class _Room(NamedTuple):
     scores: Array  # (BLOCK, width)
     listed: Array  # (1, width) int32: a row's candidates
     measured: Array  # (2, width): their squared distances and errors
-    hits: Array  # int64: for each group that has candidates, its first place above their lanes
 
 
 def is_worth_screening(n_rows: float, d: int, k: int) -> bool:
@@ -198,22 +197,13 @@ def _list_promising(bounds: Array, r: int, k: int, room: _Room) -> None:
 def _list_within(
     bounds: Array, r: int, projected: Packed, reach: float, room: _Room, most: int
 ) -> int:
-    """List the centres whose bounds are within `reach`, stopping past `most`. Return the count.
-
-    Which they are cannot be predicted, so neither loop branches on it.
-    """
-    hits, n_hits = room.hits, np.uint64(0)
+    """List the centres whose bounds are within `reach`, stopping past `most`. Return the count."""
+    count = 0
     for p in range(0, bounds.shape[1], TILE):
         lanes = _within(load(bounds, r, p), load(projected.facts, ERROR, p), reach)
-        hits[n_hits] = p << TILE | lanes
-        n_hits += np.uint64(lanes != 0)
-    count, at, hit = 0, np.uint64(0), hits[0]
-    while at < n_hits and count <= most:
-        room.listed[0, np.uint64(count)] = (hit >> TILE) + first_lane(hit)
-        hit &= hit - 1
-        is_spent, following = hit << TILE == 0, hits[at + np.uint64(1)]
-        hit ^= (hit ^ following) & -np.int64(is_spent)
-        count, at = count + 1, at + np.uint64(is_spent)
+        while lanes and count <= most:
+            room.listed[0, np.uint64(count)] = p + first_lane(lanes)
+            lanes, count = lanes & (lanes - 1), count + 1
     return count
 
 
@@ -230,7 +220,7 @@ def _label_projected(
     room: _Room,
     labels: Array,
 ) -> None:
-    (bounds, listed, measured, _), k, n_open = room, len(means), 0
+    (bounds, listed, measured), k, n_open = room, len(means), 0
     for start in range(0, len(pending), _SHORT_BLOCK):
         if start >= _TRIAL_ROWS and 2 * n_open > start:
             return
@@ -260,8 +250,7 @@ def screen_labels(X: Array, means: Array, screen: Screen) -> Array:
     """Return each row's nearest among the padded `means`, or -1 where bytes cannot tell."""
     rows, width = round_rows(X, screen.frame), screen.packed.facts.shape[1]
     scores, measured = aligned((BLOCK, width), np.float32), aligned((2, width), np.float32)
-    listed, hits = aligned((1, width), np.int32), np.zeros(width // TILE + 1, np.int64)
-    room, scale = _Room(scores, listed, measured, hits), screen.frame.scale
+    room, scale = _Room(scores, aligned((1, width), np.int32), measured), screen.frame.scale
     labels, pending = np.full(len(X), -1, np.int32), np.arange(len(X), dtype=np.int32)
     if screen.axes is not None:
         short, centers = project(rows, screen.axes), (screen.centers, screen.projected)
