@@ -7,11 +7,13 @@ points and descends again, and is kept only if it lowers the cost.
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 
 from swarmclust.engines.base import Descent
+from swarmclust.engines.descent import Progress, Stopping, descend
 from swarmclust.kernels.access import HURRY
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.local_search import LONGEST, PATIENCE, SETTLING
@@ -52,38 +54,28 @@ class Clusters(ABC):
         """Undo the steps since `save`."""
 
 
-class _Search:
-    """The sweeps that one local search has left, and its random draws."""
+def _sweeps(
+    clusters: Clusters, k: int, merging: int, to_beat: float, rng: np.random.Generator, stop: Array
+) -> Iterator[Progress[int]]:
+    """Count the sweeps of a descent that reaches `k` clusters in `merging` of them.
 
-    def __init__(self, k: int, descent: Descent, stop: Array) -> None:
-        self.k, self.tolerance, self.stop = k, descent.tolerance, stop
-        self.sweeps_left, self.rng = descent.passes, np.random.default_rng(descent.seed)
-
-    @property
-    def may_sweep(self) -> bool:
-        return self.sweeps_left > 0 and not self.stop[HURRY]
-
-    def descend(self, clusters: Clusters, merging: int, to_beat: float = math.inf) -> None:
-        """Sweep to a local optimum of at most k clusters, reaching k in `merging` sweeps."""
-        k = self.k
-        for done in range(LONGEST):
-            if not self.may_sweep:
-                break
-            if len(clusters) > k and done >= SETTLING:
-                left = max(merging - done, 0)
-                clusters.merge(k + (len(clusters) - k) * left // (left + 1))
-            before = clusters.cost
-            clusters.sweep()
-            self.sweeps_left -= 1
-            if len(clusters) < k:
-                clusters.grow(k - len(clusters), self.rng)
-            cost = clusters.cost
-            gain = before - cost
-            goes_on = gain > self.tolerance * cost > 0 and cost - to_beat <= PATIENCE * gain
-            if len(clusters) <= k and not goes_on:
-                break
-        if len(clusters) > k:
-            clusters.merge(k)
+    Each promises the gain of the one before, or none if that pace would not reach `to_beat`.
+    """
+    yield Progress(0, math.inf)
+    for done in range(LONGEST):
+        if stop[HURRY]:
+            return
+        if len(clusters) > k and done >= SETTLING:
+            left = max(merging - done, 0)
+            clusters.merge(k + (len(clusters) - k) * left // (left + 1))
+        before = clusters.cost
+        clusters.sweep()
+        if len(clusters) < k:
+            clusters.grow(k - len(clusters), rng)
+        cost = clusters.cost
+        has_hope = cost > 0 and cost - to_beat <= PATIENCE * (before - cost)
+        gain = before / cost - 1 if has_hope else 0.0
+        yield Progress(done + 1, math.inf if len(clusters) > k else gain)
 
 
 def search_locally(
@@ -101,15 +93,22 @@ def search_locally(
     The start's spare clusters are merged away over `merging` sweeps. A move adds from
     `least_growth` to `growth`.
     """
-    search = _Search(k, descent, stop)
-    search.descend(clusters, merging)
+    rng = np.random.default_rng(descent.seed)
+
+    def settle(most: int, merging: int, to_beat: float) -> int:
+        sweeps = _sweeps(clusters, k, merging, to_beat, rng, stop)
+        *_, done = descend(sweeps, Stopping(most, descent.tolerance))
+        if len(clusters) > k:
+            clusters.merge(k)
+        return done
+
+    spent = settle(descent.passes, merging, math.inf)
     for _ in range(descent.moves):
-        if not search.may_sweep or (cost := clusters.cost) <= 0:
+        if spent >= descent.passes or stop[HURRY] or (cost := clusters.cost) <= 0:
             break
         saved = clusters.save()
-        count = least_growth * ((growth + 1) / least_growth) ** search.rng.random()
-        clusters.grow(int(count), search.rng)
-        search.descend(clusters, _MOVE_SWEEPS, cost)
+        clusters.grow(int(least_growth * ((growth + 1) / least_growth) ** rng.random()), rng)
+        spent += settle(descent.passes - spent, _MOVE_SWEEPS, cost)
         if clusters.cost >= cost:
             clusters.restore(saved)
-    return descent.passes - search.sweeps_left
+    return spent

@@ -6,9 +6,9 @@ from swarmclust import clock
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.engines.base import Engine
+from swarmclust.engines.descent import Stopping
 from swarmclust.optimizers.driver import UNLIMITED, Budget
 from swarmclust.search.effort import Effort
-from swarmclust.search.local_search import Stopping
 from swarmclust.search.settings import Settings
 from swarmclust.search.summary import PILOT_ROWS
 

@@ -3,15 +3,16 @@
 Every fit ends here, and plain k-means and fuzzy c-means are nothing else.
 """
 
+import itertools
 import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust import clock
 from swarmclust.backends.base import NO_WEIGHT, Backend, Block
 from swarmclust.backends.storage import as_centers, nearest, stack
+from swarmclust.engines.descent import Progress, Stopping, descend
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.exact import PreparedCenters, prepare_centers
 from swarmclust.kernels.ordering import sorting_direction
@@ -29,20 +30,6 @@ class Assignment(NamedTuple):
     centers: Array
     sums: Sums
     cost: float
-
-
-class Stopping(NamedTuple):
-    """When local search ends.
-
-    Attributes:
-        steps: The most that it takes.
-        tolerance: The share of the cost that a step must be sure to gain.
-        deadline: A `clock.now` reading.
-    """
-
-    steps: int
-    tolerance: float
-    deadline: float = math.inf
 
 
 def in_order(centers: Array) -> Array:
@@ -120,14 +107,15 @@ def local_search(
     Crisp centres always take a first step, which makes them exact means or medians. So do mere
     seeds, even after the deadline.
     """
-    began = clock.now()
-    yield (current := assign_rows(backend, objective, centers, k))
-    for done in range(stopping.steps):
-        centers, fall = objective.step(current.sums, current.centers)
-        least_gain, now = stopping.tolerance * current.cost, clock.now()
-        if fall == 0 or (fall <= least_gain and (done or objective is not objective.crisp)):
-            return
-        is_unrefined = done == 0 and (k == 1 or fall > _UNREFINED * current.cost)
-        if now + (now - began) / (done + 1) > stopping.deadline and not is_unrefined:
-            return
-        yield (current := assign_rows(backend, objective, centers, len(centers)))
+
+    def steps() -> Iterator[Progress[Assignment]]:
+        current = assign_rows(backend, objective, centers, k)
+        for done in itertools.count():
+            moved, fall = objective.step(current.sums, current.centers)
+            gain = fall / current.cost if current.cost else 0.0
+            is_unrefined = done == 0 and (k == 1 or gain > _UNREFINED)
+            is_needed = done == 0 and fall > 0 and objective is objective.crisp
+            yield Progress(current, math.inf if is_needed else gain, is_unrefined)
+            current = assign_rows(backend, objective, moved, len(moved))
+
+    return descend(steps(), stopping)
