@@ -6,6 +6,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
+from swarmclust import segment
 from swarmclust.io import folders
 from swarmclust.io.tables import read_table
 from swarmclust.preparation import lazy
@@ -196,3 +197,37 @@ def test_without_dask(cli, rows, monkeypatch):
     monkeypatch.setattr(folders, "find_spec", lambda name: None)
     with pytest.raises(ValueError, match=r"pip install 'swarmclust\[dask\]'"):
         cli("fit", "in")
+
+
+def write_parts(*parts):
+    Path("parts").mkdir()
+    for number, part in enumerate(parts):
+        pl.DataFrame(part).write_parquet(f"parts/{number}.parquet")
+
+
+@pytest.mark.parametrize(
+    ("limit", "sizes"), [({"max_cluster_size": 55}, [45, 55]), ({"min_cluster_size": 40}, [40, 60])]
+)
+@pytest.mark.parametrize("details", [False, True])
+def test_a_folder_obeys_size_limits(cli, limit, sizes, details):
+    X = np.random.default_rng(0).normal(9 * (np.arange(101)[:, None] > 90), 1, (101, 2))
+    X[3], X[70, 0] = np.nan, np.nan
+    write_parts(X[:30], X[30:])
+    result = segment("parts", 2, out="out", details=details, **limit)
+    assert sorted(result.profiles["size"]) == sorted(np.bincount(result.labels + 1)[1:]) == sizes
+    assert pl.read_parquet("out")["cluster"].fill_null(-1).to_list() == result.labels.tolist()
+
+
+def test_one_file_shows_the_decimal_mark_of_all(cli):
+    write_parts({"w": ["1,5", "2,5"]}, {"w": ["9,125", "9,375"]})
+    assert segment("parts", 2).profiles["w mean"].sort().to_list() == [2, 9.25]
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "units"),
+    [(["1 kg", "2 kg"], ["900 g", "800 g"], "g and kg"), (["5%", "6%"], [0.5, 0.6], "none and %")],
+)
+def test_files_in_different_units_are_refused(cli, first, second, units):
+    write_parts({"w": first}, {"w": second})
+    with pytest.raises(ValueError, match=f"column 'w' in the units {units}"):
+        segment("parts", 2)

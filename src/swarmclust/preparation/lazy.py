@@ -1,13 +1,14 @@
 """From a folder to the rows that are clustered, as `dataset` goes from a file."""
 
 import math
+from collections.abc import Sequence
 from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Array
+from swarmclust.io.cells import Array, listed
 from swarmclust.io.folders import Folder, Piece
 from swarmclust.io.numbers import read_numbers
 from swarmclust.preparation.columns import Request, choose_columns
@@ -22,9 +23,23 @@ _SAMPLE_CELLS = 2**22
 _SAMPLE_ROWS = 200_000
 
 
-def _facts(cells: pl.DataFrame) -> tuple[dict[str, Facts], dict[str, str]]:
+def _facts(cells: pl.DataFrame) -> tuple[dict[str, Facts], dict[str, str], set[str]]:
+    """Return the columns' facts, the units of those with numbers, and which have decimal commas."""
     numbers = read_numbers(cells, likely=".")
-    return column_facts(cells, numbers), {name: read.unit for name, read in numbers.items()}
+    facts = column_facts(cells, numbers)
+    units = {name: read.unit for name, read in numbers.items() if facts[name].numbers}
+    return facts, units, {name for name, read in numbers.items() if read.decimal == ","}
+
+
+def _one_unit(source: str, name: str, units: Sequence[dict[str, str]]) -> str:
+    """Return a column's unit in all pieces. Bare numbers go with any, unless it is a percentage."""
+    found = sorted({own[name] for own in units if name in own})
+    if len(found) > 1 + ("" in found and "%" not in found):
+        raise ValueError(
+            f"The files in {source} give column {name!r} in the units "
+            f"{listed([unit or 'none' for unit in found])}. Convert them to one unit."
+        )
+    return max(found, default="")
 
 
 class _Sampled(NamedTuple):
@@ -58,13 +73,17 @@ def _prepared(piece: Piece, encoder: Columns, scaler: Scaler, filler: Any) -> Ar
 
 
 class LazyDataset(NamedTuple):
-    """A folder, ready to cluster: `X` is the rows to fit, prepared, and a Dask array if many."""
+    """A folder, ready to cluster.
+
+    `X` is the rows to fit, prepared, and a Dask array if many. Each piece gives `heights` of them.
+    """
 
     label: str | None
     left_out: dict[str, str]
     encoder: Columns
     scaler: Scaler
     X: Any
+    heights: tuple[int, ...]
     sample: Array
     n_complete: int
     notes: list[str]
@@ -72,10 +91,13 @@ class LazyDataset(NamedTuple):
 
 def load_folder(folder: Folder, request: Request) -> LazyDataset:
     """Prepare a folder as `load_dataset` does a table, in a few passes over the files."""
-    parts, units = zip(*folder.map_cells(_facts, folder.names), strict=True)
+    parts, units, commas = zip(*folder.map_cells(_facts, folder.names), strict=True)
     facts = {name: reduce(Facts.merge, (part[name] for part in parts)) for name in folder.names}
     choice = choose_columns(folder, facts, request)
     encoder, label, left_out, _ = choice
+    encoder.units = {name: _one_unit(folder.source, name, units) for name in encoder.numbers}
+    if any(own & encoder.numbers.keys() for own in commas):
+        encoder.decimal = ","  # for the files whose own cells do not show it
     width = len(encoder.get_feature_names_out())
     held = folder.n_rows * width <= _HELD_VALUES
     share = 1 if held else min(_SAMPLE_ROWS, max(_SAMPLE_CELLS // width, 1000)) / folder.n_rows
@@ -97,7 +119,6 @@ def load_folder(folder: Folder, request: Request) -> LazyDataset:
         fill(sample, filler)
         blocks = zip(folder.tasks(_prepared, encoder, scaler, filler), heights, strict=True)
         X = da.concatenate([da.from_delayed(own, (n, X.shape[1]), float) for own, n in blocks if n])
-    encoder.units = {name: max(own[name] for own in units) for name in encoder.numbers}
     notes = [problem for own in problems for problem in own][:8]
     shown = sample[:: 1 + len(sample) // _SAMPLE_ROWS]
-    return LazyDataset(label, left_out, encoder, scaler, X, shown, sum(complete), notes)
+    return LazyDataset(label, left_out, encoder, scaler, X, heights, shown, sum(complete), notes)

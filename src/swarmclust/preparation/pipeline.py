@@ -64,6 +64,11 @@ class TablePipeline(Pipeline):
         return getattr(self[-1], "metric_", None) == "cosine"
 
     @property
+    def has_size_limits(self) -> bool:
+        """Whether the fit's labels obey a least or greatest size, as those of `predict` do not."""
+        return any(getattr(self[-1], f"{end}_cluster_size", None) for end in ("min", "max"))
+
+    @property
     def donors_(self) -> Array:
         """The centres and `sample_`. A row with gaps is completed from the nearest of these."""
         return np.concatenate([self[-1].cluster_centers_, self.sample_])
@@ -139,8 +144,7 @@ class TablePipeline(Pipeline):
         if fitted:
             taken = complete if complete.all() else fitted_rows(self[1].kind, values)[0]
             labels[taken] = estimator.labels_
-            if any(getattr(estimator, f"{end}_cluster_size", None) for end in ("min", "max")):
-                # Relabelling a fitted row could break the limits.
+            if self.has_size_limits:  # relabelling a fitted row could break them
                 blocks = [rest for block in blocks if len(rest := block[~taken[block]])]
         elif complete.any():
             labels[complete] = estimator.predict(self._scaled(values, complete))

@@ -19,7 +19,7 @@ from swarmclust.io.notices import notice
 from swarmclust.io.outputs import check_replaceable_folder
 from swarmclust.io.parquet import write_parquet
 from swarmclust.preparation.columns import Request
-from swarmclust.preparation.dataset import wild_notes
+from swarmclust.preparation.dataset import fitted_rows, wild_notes
 from swarmclust.preparation.lazy import load_folder
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.report.outliers import detail_columns
@@ -43,11 +43,19 @@ class _Labelling(NamedTuple):
         columns: What is summed for the profile.
         share: Of the rows, the share that is kept for medians and plots.
         fences: If given, each row's distance and outlier flag are written.
+        fitted: Under size limits, the fit's own labels, by the name of each piece.
     """
 
     columns: ProfiledColumns = ProfiledColumns({})
     share: float = 0
     fences: Array | None = None
+    fitted: dict[Path, Array] | None = None
+
+    def relabel(self, piece: Piece, model: TablePipeline, values: Array, labels: Array) -> Array:
+        """Put the fit's own labels, if there are any, in place of the predicted ones."""
+        if self.fitted is not None:
+            labels[fitted_rows(model[1].kind, values)[0]] = self.fitted[piece.name]
+        return labels
 
 
 def _label_piece(
@@ -57,6 +65,7 @@ def _label_piece(
     values, problems = model[0].encode(table)
     problems += wild_notes(table, model[0], model[1], values)
     labels, memberships = model.assign(values)
+    labels = task.relabel(piece, model, values, labels)
     if draft is not None:
         # A key that the path holds stays there alone: pandas refuses to find it in both places.
         in_path = piece.keys.keys() & partition_keys(piece.name)
@@ -74,13 +83,16 @@ def _label_piece(
     return totals, kept_rows, [f"{piece.title}: {problem}" for problem in problems]
 
 
-def _piece_labels(piece: Piece, model: TablePipeline) -> Array:
-    return model.label(model[0].encode(piece.read(model[0].names))[0])
+def _piece_labels(piece: Piece, model: TablePipeline, task: _Labelling) -> Array:
+    values, _ = model[0].encode(piece.read(model[0].names))
+    return task.relabel(piece, model, values, model.label(values))
 
 
-def _all_labels(folder: Folder, model: TablePipeline, scheduler: str | None) -> Array:
+def _all_labels(
+    folder: Folder, model: TablePipeline, task: _Labelling, scheduler: str | None
+) -> Array:
     with dask_scheduler(scheduler):
-        return np.concatenate(folder.map(_piece_labels, model))
+        return np.concatenate(folder.map(_piece_labels, model, task))
 
 
 def _check_out(folder: Folder, out: Path | None) -> None:
@@ -123,21 +135,29 @@ def segment_folder(job: Job, request: Request, estimator: Any) -> Fitted:
         data = load_folder(folder, request)
         notice(*data.notes)
         fit_rows(estimator, data.X, data.scaler)
+        model, task = (
+            TablePipeline.of(data.encoder, data.scaler, estimator, data.sample),
+            _Labelling(),
+        )
+        if model.has_size_limits and isinstance(data.X, np.ndarray):
+            parts = np.split(estimator.labels_, np.cumsum(data.heights)[:-1])
+            task = _Labelling(
+                fitted={p.name: own for p, own in zip(folder.pieces, parts, strict=True)}
+            )
         for lazy in ("labels_", "membership_"):  # they need not travel to the workers
             vars(estimator).pop(lazy, None)
-        model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
         label, left_out = data.label if request.label else None, data.left_out
         columns = ProfiledColumns.of(model, folder.sample(list(left_out)), left_out, label)
         share = min(_PROFILED_ROWS, _PROFILED_VALUES // data.sample.shape[1]) / folder.n_rows
         out = None if job.details else job.out  # the fences are known only after a first pass
-        profile, problems = _label(folder, model, _Labelling(columns, share), out)
+        profile, problems = _label(folder, model, task._replace(columns=columns, share=share), out)
         wild = [problem for problem in problems if problem not in data.notes]
         notice(*wild)
         counts, notes = (folder.n_rows, data.n_complete), folder.notes + data.notes + wild
         summary = FitSummary(job.data, model, profile, *counts, left_out, notes, label)
         if job.details:
-            _label(folder, model, _Labelling(fences=summary.fences), job.out)
-    return summary, partial(_all_labels, folder, model, job.scheduler)
+            _label(folder, model, task._replace(fences=summary.fences), job.out)
+    return summary, partial(_all_labels, folder, model, task, job.scheduler)
 
 
 def predict_folder(job: Job, model: TablePipeline) -> tuple[int, int]:
