@@ -131,3 +131,13 @@ def test_a_folder_names_its_wild_cells(cli, customers):
 def test_unnamed_columns_are_predicted_as_they_were_fitted(form):
     data = form([[1.5, 7, 0], [1.6, 7, 1], [9.5, 7, 8], [9.7, 7, 9]])
     assert segment(data, 2).pipeline.predict(data).tolist() == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize("form", [lambda X: X, lambda X: {"a": X[:, 0], "b": X[:, 1]}])
+def test_masked_cells_are_gaps(form):
+    rows = [[0, 0], [1, 1], [2, -9999], [50, 50], [51, -9999], [52, 52]]
+    data = form(np.ma.masked_equal(rows, -9999))
+    result = segment(data, 2)
+    assert result.labels.tolist() in ([0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0])
+    assert result.pipeline.predict(data).tolist() == result.labels.tolist()
+    assert result.summary.n_complete == 4

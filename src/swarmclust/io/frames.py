@@ -5,7 +5,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Table, unique_names
+from swarmclust.io.cells import Array, Table, unique_names
+
+
+def unmasked(data: Any, dtype: type | None = None) -> Array:
+    """Return an array, with NaN for any masked cells."""
+    if np.ma.is_masked(data):
+        return data.astype(float if data.dtype.kind in "iufb" else object).filled(np.nan)
+    return np.asarray(data, dtype)
 
 
 def as_series(name: str, column: Any) -> pl.Series:
@@ -14,7 +21,7 @@ def as_series(name: str, column: Any) -> pl.Series:
         return column.alias(name)
     if getattr(getattr(column, "dtype", None), "tz", None) is not None:
         column = column.dt.tz_localize(None)
-    values = np.asarray(column, object if isinstance(column, list) else None)
+    values = unmasked(column, object if isinstance(column, list) else None)
     if values.dtype.kind in "mM":
         values = values.astype(f"{values.dtype.kind}8[us]")
     if values.dtype.kind in "iufbmM":
@@ -38,7 +45,7 @@ def frame_table(data: Any, source: str = "data") -> Table:
     if not isinstance(data, pl.DataFrame):
         if hasattr(data, "items") and getattr(data, "ndim", 2) == 2:
             pairs = [(str(name), column) for name, column in data.items()]
-        elif (rows := np.asarray(data)).ndim in (1, 2):
+        elif (rows := unmasked(data)).ndim in (1, 2):
             pairs = [("", column) for column in np.atleast_2d(rows.T)]
         else:
             raise ValueError(

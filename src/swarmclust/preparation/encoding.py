@@ -9,7 +9,7 @@ import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
 from swarmclust.io.cells import Array, Table, counted, find_columns, listed, without_apostrophe
-from swarmclust.io.frames import as_series, frame_table
+from swarmclust.io.frames import as_series, frame_table, unmasked
 from swarmclust.io.numbers import Numbers, read_numbers
 from swarmclust.io.units import in_fitted_unit
 from swarmclust.preparation import drift
@@ -121,7 +121,7 @@ class Columns(TransformerMixin, BaseEstimator):
             if keys.keys() >= set(self.names) or not all(isinstance(key, int) for key in X):
                 found = find_columns(self.names, list(keys), "X")
                 return self._table(pl.DataFrame([as_series(name, X[keys[name]]) for name in found]))
-        rows = np.asarray(X) if hasattr(X, "shape") else np.array(X, object)
+        rows = unmasked(X, None if hasattr(X, "shape") else object)
         if rows.ndim == 2 and rows.shape[1] > len(self.names):
             # The fit may have been on such an array, and have left out a constant column, say.
             table = frame_table(rows, "X")
