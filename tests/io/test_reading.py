@@ -327,3 +327,96 @@ def test_arrays(tmp_path):
     for array in (np.float32(VALUES), np.asfortranarray(VALUES), np.array(VALUES, ">f8")):
         np.save(tmp_path / "a.npy", array)
         assert read_table(tmp_path / "a.npy").cells.to_numpy().tolist() == VALUES
+
+
+@pytest.mark.parametrize("mark", ["", "\ufeff"])
+def test_joined_files_repeat_their_header(mark):
+    header, *rows = CLEAN.splitlines(keepends=True)
+    data = read("".join(mark + header + row for row in rows))
+    assert data.values.tolist() == VALUES
+    assert data.notes == ["Skipped the header again in rows 3 and 5."]
+
+
+def test_a_row_of_categories_may_equal_the_header():
+    assert read("x,s\ny,t\nx,s\ny,t\nx,s\n", columns=["x"]).table.cells.height == 4
+
+
+@pytest.mark.parametrize(
+    ("second", "row"),
+    [("name,b,a\nq,900,1\n", 5), ("name,a,c\nq,1,2\n", 5), ("\nshop,staff,area\nq,1,2\n", 6)],
+)
+def test_a_second_table_is_refused(second, row):
+    with pytest.raises(ValueError, match=f"row {row} starts a second table"):
+        read(CLEAN + second)
+
+
+@pytest.mark.parametrize(
+    "text", [CLEAN + "\nq,pending,pending\nr,1,2\n", CLEAN.replace("b\n", "b\n\n,kg,cm\n")]
+)
+def test_words_below_an_empty_row_need_not_be_a_second_table(text):
+    assert read(text).columns == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "closing",
+    [
+        "Min,1.5,2000\nMax,5,6500\nMean,3.25,4200\nStd,1.75,2251.7\n",
+        "Total,9.75,12600\nAverage,3.25,4200\nMedian,3.25,4100\nCount,3,3\n",
+        "Count,3,\n",
+    ],
+)
+def test_closing_statistics_are_no_data(closing):
+    assert read(CLEAN + closing).values.tolist() == VALUES
+
+
+@pytest.mark.parametrize("closing", ["Max,5,6500\n", "Min,2,3000\nMax,4,6500\n", "Median,3,1\n"])
+def test_a_row_that_is_only_named_as_a_statistic_is_data(closing):
+    assert len(read(CLEAN + closing).values) == 3 + closing.count("\n")
+
+
+@pytest.mark.parametrize(
+    "form", ["USD {}", "CHF {}", "R$ {}", "US${}", "Rs. {}", "{} kr.", "\u200e{}", "{}\u200b"]
+)
+def test_money_in_letters_and_invisible_marks(form):
+    assert (
+        read("a,b\n" + "".join(f"{a},{form.format(b)}\n" for a, b in VALUES)).values.tolist()
+        == VALUES
+    )
+
+
+def test_other_letters_before_a_number_are_a_code():
+    assert read("a,b\n" + "".join(f"{a},INV {b}\n" for a, b in VALUES)).left_out == {"b": "text"}
+
+
+@pytest.mark.parametrize("name", ["", "...1", "Unnamed: 0.1"])
+def test_saved_row_numbers_are_left_out_even_if_they_repeat(name):
+    assert read(f"{name},a,b\n0,1.5,2000\n1,3.25,4100\n0,5,6500\n").values.tolist() == VALUES
+
+
+@pytest.mark.parametrize(("result", "noticed"), [("", True), (0, True), (7, False)])
+def test_formulas_without_results_are_named(result, noticed):
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["a", 1.5, 2.5, 9.5])
+        sheet.write(0, 1, "b")
+        for row in 1, 2, 3:
+            sheet.write_formula(row, 1, f"=A{row + 1}*2", None, result)
+    assert (
+        any("no stored results" in note for note in read(file.getvalue(), "t.xlsx").notes)
+        == noticed
+    )
+    assert not read(workbook(s=[["a", "b"], [1.5, 0], [2.5, 0], [9.5, 0]]), "t.xlsx").notes
+
+
+@pytest.mark.parametrize(
+    ("content", "name"),
+    [
+        ('[\n {"a": 1}]', "t.json"),
+        ('{"a":1,"b":2}\n' * 3, "t"),
+        ("<table>", "t.xls"),
+        (b"ARROW1\xff", "t.feather"),
+    ],
+)
+def test_other_formats_are_named_as_such(content, name):
+    with pytest.raises(ValueError, match="a format that is not read"):
+        read(content, name)

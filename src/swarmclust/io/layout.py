@@ -13,6 +13,7 @@ from swarmclust.io.totals import ends_in_a_totals_name, find_totals
 
 HEAD_ROWS = 80
 _HEAD_COLUMNS = 100
+_FIRST_ROWS = 9  # show which columns hold numbers
 _NUMBER = re.compile(
     r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)-])?"
     r"|[$€£¥]\s*-|-\s*[$€£¥]|-?\d+:\d\d:\d\d(\.\d+)?"
@@ -152,8 +153,39 @@ def _empty_rows(cells: pl.DataFrame) -> Array:
     return empty.to_numpy()
 
 
+def _repeated_headers(table: Table, empty: Array) -> Array:
+    """Return the rows that repeat the header, as joined files do, and refuse any other header.
+
+    A header is known by its words in the columns of numbers. Among words, it may be a record.
+    """
+    cells, names = table.cells, table.header
+    measured = [
+        j
+        for j, column in enumerate(cells[:_FIRST_ROWS, :_HEAD_COLUMNS])
+        if cell_kind(names[j]) == "w"
+        and 2 * [cell_kind(cell or "") for cell in column].count("n") > len(column)
+    ]
+    if not measured:
+        return empty[:0]
+    repeats = named = cells[:, measured[0]].is_in(names).arg_true()
+    for j in measured:
+        repeats = repeats.filter(cells[:, j][repeats] == names[j])
+    below_empty = empty[empty > np.arange(len(empty))] + 1  # not those right below the header
+    suspects = np.setdiff1d(np.r_[named.to_numpy(), below_empty], repeats)
+    for row in suspects[suspects < cells.height - 1][:HEAD_ROWS].tolist():
+        own, below = ({cells[i, j] or "" for j in measured} for i in (row, row + 1))
+        kinds = list(map(cell_kind, own))
+        heads_numbers = kinds.count("w") > 1 and "n" not in kinds and "n" in map(cell_kind, below)
+        if heads_numbers or len(set(cells.row(row)) & set(names) - {""}) > 1:
+            raise ValueError(
+                f"{table.source}, row {table.rows[row]} starts a second table, with other columns. "
+                "Save each table on its own, or join them under one header."
+            )
+    return repeats.to_numpy()
+
+
 def trim(table: Table, text: bytes | None = None) -> Table:
-    """Drop the empty rows, the nameless empty columns and rows of totals from text cells.
+    """Drop empty rows, repeated headers, totals and nameless empty columns from text cells.
 
     Where the rows of a `text` file hold only numbers, bare separators between them are a record
     with every value missing, and stay.
@@ -168,8 +200,10 @@ def trim(table: Table, text: bytes | None = None) -> Table:
             empty, inner = empty[~inner], inner[~inner]
     if inner.any():
         table.notes.append(f"Skipped empty {table.where(empty[inner])}.")
-    if len(empty):
-        table.keep(np.delete(np.arange(table.cells.height), empty))
+    if len(repeats := _repeated_headers(table, empty)):
+        table.notes.append(f"Skipped the header again in {table.where(repeats)}.")
+    if len(skipped := np.r_[empty, repeats]):
+        table.keep(np.delete(np.arange(table.cells.height), skipped))
     if totals := find_totals(table.cells):
         hold = "holds" if len(totals) == 1 else "hold"
         table.notes.append(f"Skipped {table.where(np.array(totals))}, which {hold} totals.")

@@ -18,10 +18,16 @@ MISSING = frozenset(
     ]
 )
 _CURRENCY = r"\p{Sc}"
+# Other letters before a number make it a code, as in INV 1001, so only these are taken for money.
+_CODES = (
+    r"(?:usd|eur|gbp|chf|jpy|cny|rmb|inr|aud|cad|nzd|sek|nok|dkk|pln|czk|huf|brl|mxn|zar|hkd|sgd"
+    r"|aed|sar|idr|krw|rub) |(?:rs|kr)\. ?"
+)
 _UNIT = rf"[%°{_CURRENCY}\p{{L}}][\p{{L}}/]{{0,4}}[23]?"
 _NUMBER_WITH_UNIT = (
-    rf"^(?<sign>[-+(]?)(?<before>{_CURRENCY}?) ?(?<minus>[-(]?) ?"
-    rf"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?) ?(?<after>{_UNIT})?(?<close>[)-]?)$"
+    rf"^(?<sign>[-+(]?)(?<before>[a-z]{{0,2}}{_CURRENCY}|{_CODES}|) ?(?<minus>[-(]?) ?"
+    rf"(?<digits>[0-9.,](?:[0-9.,' ]*[0-9])?(?:e[-+]?[0-9]+)?) ?"
+    rf"(?:(?<after>{_UNIT})\.?)?(?<close>[)-]?)$"
 )
 _ACCOUNTANTS_ZERO = rf"^({_CURRENCY}) *[-\u2013\u2014]$|^[-\u2013\u2014] *({_CURRENCY})$"
 _MULTIPLE = re.compile(r"\W?(k|m|b|mn|bn|mio|tsd)")  # 1.2k is not in the unit of a bare 900
@@ -96,12 +102,15 @@ def _read_both(text: pl.Series) -> tuple[Array, Array]:
 def _split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     """Split cells into their numbers, with an ordinary minus sign, and their units."""
     text = text.str.replace_many(["\N{MINUS SIGN}", "\u2019"], ["-", "'"])
+    text = text.str.replace_all(r"\p{Cf}", "")  # invisible marks, which pasted numbers often carry
     text = text.str.replace(_ACCOUNTANTS_ZERO, "${1}${2}0")
     parts = text.str.extract_groups(_NUMBER_WITH_UNIT).struct.unnest()
     signs = pl.col("sign") + pl.col("minus") + pl.col("close")
     paired = signs.str.contains("(", literal=True) == (pl.col("close") == ")")
     signed = pl.when(signs.str.contains("[-(]")).then("-" + pl.col("digits")).otherwise("digits")
-    unit = pl.col("before") + pl.col("after").fill_null("").str.replace(r"^(\pL{2,})s$", "$1")
+    unit = pl.col("before").str.strip_chars(". ") + pl.col("after").fill_null("").str.replace(
+        r"^(\pL{2,})s$", "$1"
+    )
     split = parts.select(number=pl.when(paired).then(signed), unit=unit)
     return split["number"], split["unit"].fill_null("")
 

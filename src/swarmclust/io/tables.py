@@ -20,6 +20,9 @@ from swarmclust.io.workbooks import read_workbook
 
 DEMOS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
 _BLOCK_VALUES = 2**15
+# These would be refused all the same, but as text with a wrong encoding or without columns.
+_OTHER_FORMATS = (".feather", ".arrow", ".pkl", ".dta", ".sav", ".rds", ".h5", ".mat", ".sqlite")
+_MARKUP = rb'(?i)\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*<(\?xml|!doctype|html|table)\b'  # JSON, XML, HTML
 
 
 def _read_demo(source: str) -> Table:
@@ -74,6 +77,8 @@ def _read_bytes(source: str, raw: bytes, options: ReadOptions) -> Table:
         return reader(source, raw)
     if raw and (suffix := Path(source).suffix.lower()) in (".xlsx", ".parquet", ".npy"):
         raise ValueError(f"{source} is damaged, or not a {suffix} file. Save it again.")
+    if Path(source).suffix.lower() in _OTHER_FORMATS or re.match(_MARKUP, raw):
+        raise ValueError(f"{source} is in a format that is not read. Save it as CSV or Parquet.")
     return read_delimited(source, raw, options)
 
 

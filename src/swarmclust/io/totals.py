@@ -1,4 +1,4 @@
-"""Finding the rows that add up other rows.
+"""Finding the rows that add up or summarise other rows.
 
 A row is known for a total by its values. A name such as "Total" only lowers the evidence needed.
 """
@@ -12,9 +12,14 @@ from swarmclust.io.cells import Array
 from swarmclust.io.numbers import read_numbers
 
 _TOTAL = r"(?i)\b((sub)?total[se]?|sum|summe|zwischensumme|gesamt|итого)\b|合计|总计|合計|小计"
-_MEAN = r"(?i)^\W*(total|average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均)\W*$"
+_STATISTIC = (
+    r"(?i)^\W*(total|average|avg|mean|mittelwert|durchschnitt|moyenne|promedio|平均|median"
+    r"|count|anzahl|(min|max)(imum)?|sd|std?\.? ?dev|std|standard deviation)\W*$"
+)
+_SUMMARY = f"{_TOTAL}|{_STATISTIC.removeprefix('(?i)')}"
 _COLUMNS = 100  # are evidence enough
-_LAST_ROWS = 3  # a total may be followed by an average and a note
+_LAST_ROWS = 3  # a total may be followed by a note or two
+_MOST_STATISTICS = 10  # and by rows such as Average, Min and Max
 _SAMPLED_ROWS = 100
 _FEWEST_TERMS = 6  # fewer small whole numbers add up to the next one by chance
 _ROUNDING = 0.005  # of a named total, whose terms may be shown with fewer digits than were added
@@ -55,10 +60,18 @@ def _subtotals(values: Array, named: Array) -> list[int]:
     return found if len(found) > 1 else []
 
 
-def _is_mean(row: Array, terms: Array) -> bool:
-    filled = ~np.isnan(row) & ~np.isnan(terms).all(axis=0)
-    means = np.nanmean(terms[:, filled], axis=0)
-    return bool(filled.any() and np.allclose(means, row[filled], _ROUNDING, _ROUNDING))
+def _is_statistic(row: Array, terms: Array, among_others: bool) -> bool:
+    """Whether a row holds one statistic of `terms` in every column.
+
+    A person named Max may well have the greatest values, so extremes count only `among_others`.
+    """
+    filled = ~np.isnan(row) & ((~np.isnan(terms)).sum(axis=0) > 1)
+    if not filled.any():
+        return False
+    row, known = row[filled], np.ma.masked_invalid(terms[:, filled])
+    statistics = [known.mean(0), np.ma.median(known, 0), known.count(0), known.std(0, ddof=1)]
+    statistics += [known.std(0), known.min(0), known.max(0)] if among_others else []
+    return any(np.allclose(own, row, _ROUNDING, _ROUNDING) for own in statistics)
 
 
 def _may_be_totals(cells: pl.DataFrame, rows: list[int]) -> list[int]:
@@ -73,7 +86,7 @@ def _may_be_totals(cells: pl.DataFrame, rows: list[int]) -> list[int]:
         for row, sizes in zip(rows, own, strict=True)
         if ((sizes > 0) & (sizes >= (1 - _ROUNDING) * least) & one_sign).any()
         or 2 * np.count_nonzero(sizes > least) > np.count_nonzero(sizes)
-        or _is_named(cells, row, f"{_TOTAL}|{_MEAN.removeprefix('(?i)')}")
+        or _is_named(cells, row, _SUMMARY)
     ]
 
 
@@ -88,7 +101,10 @@ def find_totals(cells: pl.DataFrame) -> list[int]:
     cells, height = cells[:, :_COLUMNS], cells.height
     if height < 3:
         return []
-    ends = _may_be_totals(cells, [*range(max(height - _LAST_ROWS, 2), height), 0])
+    end = height  # of the rows above any closing statistics
+    while end > max(height - _MOST_STATISTICS, 2) and _is_named(cells, end - 1, _STATISTIC):
+        end -= 1
+    ends = _may_be_totals(cells, [*range(max(end - _LAST_ROWS, 2), height), 0])
     if not ends:
         return []
     values, data = _values(cells), np.ones(height, bool)
@@ -97,14 +113,16 @@ def find_totals(cells: pl.DataFrame) -> list[int]:
     data[_subtotals(values, named)] = False
     for row in ends:
         terms = values[:row][data[:row]] if row else values[1:][data[1:]]
-        # Numbers below a row show that the table goes on, unless they are averages.
+        # Numbers below a row show that the table goes on, unless they are statistics.
         last = all(
-            np.isnan(values[later]).all() or _is_named(cells, later, _MEAN)
+            np.isnan(values[later]).all() or _is_named(cells, later, _STATISTIC)
             for later in range(row + 1, height if row else 0)
         )
         alone = cells.width == 1  # a lone column has no room for a total's name
         if (last and not alone and _is_total(values[row], terms, named[row])) or (
-            row and _is_named(cells, row, _MEAN) and _is_mean(values[row], terms)
+            row
+            and _is_named(cells, row, _STATISTIC)
+            and _is_statistic(values[row], terms, height - end > 1)
         ):
             data[row] = False
     return np.flatnonzero(~data).tolist()

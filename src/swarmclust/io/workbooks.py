@@ -7,6 +7,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import partial
 from itertools import chain
@@ -130,6 +131,15 @@ def _choose_sheet(
     return sheet, [note] * (len(names) > 1)
 
 
+def _has_uncalculated_formulas(raw: bytes) -> bool:
+    """Whether a workbook has formulas, and its writer left it to Excel to work them out."""
+    with suppress(KeyError, zipfile.BadZipFile), zipfile.ZipFile(io.BytesIO(raw)) as archive:
+        if b'fullCalcOnLoad="1"' in archive.read("xl/workbook.xml"):
+            sheets = filter(_SHEET.fullmatch, archive.namelist())
+            return any(b"</f>" in archive.read(name) for name in sheets)
+    return False
+
+
 def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     """Return the table on one sheet of a workbook."""
     from python_calamine import CalamineError, CalamineWorkbook
@@ -163,6 +173,12 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     cells = pl.DataFrame(list(map(_text_column, unique_names(header), columns)))
     rows = np.arange(cells.height) + layout.start + 1
     table = trim(Table(source, cells, header, rows, notes + layout.notes(head), native=native))
+    blank = [column.name for column in table.cells if (column == "0").all()]  # nulls count too
+    if blank and _has_uncalculated_formulas(raw):
+        table.notes.append(
+            "The workbook's formulas have no stored results, and only blanks or 0 are in "
+            f"{listed(blank)}. Open it in a spreadsheet program, and save it again."
+        )
     if layout.header is None:
         table.header = table.cells.columns
     return table

@@ -16,7 +16,8 @@ from swarmclust.preparation.values import ANSWERS, BLANK, TRUTHS, distinct_value
 _OUR_OUTPUT = re.compile(r"(cluster( distance| outlier)?|membership \d+)( \d+)?")
 _CLASSES = ("label", "labels", "class")
 _CODE = re.compile(
-    r"id .*|unnamed 0|index level \d+|(.* )?((cust|customer|user|client|order|product|item)?id"
+    r"id .*|unnamed 0( \d+)?|index level \d+"
+    r"|(.* )?((cust|customer|user|client|order|product|item)?id"
     r"|zip|(zip|post)?code|(tele)?phone( number| no)?|ssn|sku|isbn)"
 )
 _SERIAL = re.compile(r"(.* )?(no|nr|number|key|row|ref|account)|index")

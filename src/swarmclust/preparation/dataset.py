@@ -151,7 +151,7 @@ def prepare_table(table: Table, request: Request, decimal: str | None = None) ->
     """Choose a table's columns, and prepare the rows that take part in the fit."""
     numbers = table_numbers(table, decimal)
     facts, first = column_facts(table.cells, numbers), table.cells.columns[0]
-    if not table.header[0].strip() and facts[first].distinct:  # row numbers from pandas or R
+    if table.header[0].strip() in ("", "...1"):  # pandas and R put their row numbers there
         facts[first] = facts[first]._replace(coded=True)
     chosen = choose_columns(table, facts, request)
     encoder, label, left_out, _ = chosen

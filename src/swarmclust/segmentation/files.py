@@ -12,7 +12,18 @@ from swarmclust.io.outputs import FileKind, Outputs, kind_by_name
 
 STDOUT = Path("-")
 # Those that cannot be read are listed too, or they would be refused as text of a wrong encoding.
-_PICTURES = (*PICTURE_SUFFIXES, ".gif", ".heic", ".heif", ".avif", ".dng", ".psd", ".ppm", ".pgm")
+_PICTURES = (
+    *PICTURE_SUFFIXES,
+    ".jfif",
+    ".gif",
+    ".heic",
+    ".heif",
+    ".avif",
+    ".dng",
+    ".psd",
+    ".ppm",
+    ".pgm",
+)
 _LOSSLESS = (".png", ".tif", ".tiff")
 _FLAGS = {
     "n_clusters": "-k",
