@@ -28,6 +28,8 @@ _CELL_BYTES = 24  # as text and as a number
 
 def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
     remedy = "Pass --encoding with the file's own, such as cp1252, utf-16 or gbk."
+    if encoding is None and raw.isascii():  # it is UTF-8 already, which spares a copy
+        return raw
     try:
         text = raw.decode(encoding or "utf-8")
     except LookupError:

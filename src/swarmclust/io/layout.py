@@ -145,7 +145,9 @@ def _has_content(column: pl.Series) -> bool:
 
 
 def _empty_rows(cells: pl.DataFrame) -> Array:
-    empty = pl.int_range(cells.height, eager=True)
+    first = cells.to_series()
+    filled = (first > "!") & (first < "`") | (first >= "a") & (first < "~")  # quicker than a strip
+    empty = (~filled.fill_null(False)).arg_true()
     for column in cells:
         if not len(empty):
             break
