@@ -6,7 +6,7 @@ tight clusters.
 """
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csc_array, csr_array
 from scipy.sparse.csgraph import connected_components
 
 from swarmclust.kernels.arrays import Array
@@ -90,6 +90,8 @@ class Evidence:
             graph = csr_array((np.ones(len(links[0])), links), (n, n))
             labels, parts = connected_components(graph, directed=False)[1], np.full(n, -1)
             kinds, parts[inner] = np.unique(labels[inner], return_inverse=True)
+            if len(kinds) == 1:
+                break
             found[len(kinds)] = parts
         return found
 
@@ -99,9 +101,7 @@ class Evidence:
         sizes, weight = np.bincount(labels, weights), weights[self._probes]
         if np.count_nonzero(sizes) < 2:
             return 0.0
-        members = csr_array(
-            (weights.astype(np.float32), labels, np.arange(n + 1)), (n, len(sizes))
-        ).T
+        members = csc_array((weights.astype(np.float32), labels, np.arange(n + 1)), (len(sizes), n))
         totals, own = members @ self._distances, (labels[self._probes], np.arange(len(weight)))
         company = sizes[own[0]] - weight
         within = totals[own] / np.where(company > 0, company + self._copies, np.inf)

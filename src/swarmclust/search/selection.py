@@ -1,7 +1,7 @@
 """Choosing the number of clusters.
 
-Each k of a geometric grid is fitted on a sample and scored (see `sweep.Candidate`). The grid is
-refined beside the best few, and those that are too close to call get more evidence.
+Each k of a geometric grid is fitted on a sample and scored (see `sweep.Candidate`). Those that are
+too close to call get more evidence, in rounds, and the grid is refined beside the best few.
 """
 
 import math
@@ -19,6 +19,7 @@ from swarmclust.backends.storage import as_centers
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sparse.rows import SparseRows
 from swarmclust.objectives import SPHERICAL, SSE
+from swarmclust.optimizers.driver import UNLIMITED
 from swarmclust.search.fit import CenterFit
 from swarmclust.search.settings import Settings, WarmStart
 from swarmclust.search.structure import has_structure
@@ -37,7 +38,6 @@ _SPARSE_AXES, _POWER_STEPS = 128, 3  # enough axes for as many topics, which nee
 
 _GRID_RATIO = 1.2  # a peak of the score is wider than this. Every k up to 10 is on the grid.
 _STAGE_RATIO = 4  # the grid is climbed in stages, so that `max_time` can cut off the costliest
-_HALVES = 4  # that every k's stability is judged on
 
 _FEW_VALUES, _REPEATS = 10, 3  # so few rows, each repeated so often, are the clusters themselves
 _STRONG_SILHOUETTE = 0.7  # unless they form groups that Kaufman and Rousseeuw would call strong
@@ -56,8 +56,10 @@ class _Round(NamedTuple):
     most_work: float  # multiply-adds a pass: up to here, a round takes some tenths of a second
 
 
-_ROUNDS = _Round(16, 7, 3e7), _Round(MOST_HALVES, 3, 1e7)
-_REFINED, _CLOSE = _Round(_HALVES, 5, 3e7), 0.85  # the grid is refined beside k that score so near
+_FIRST_HALVES = 1  # every k is judged on these, which already rule out most
+_FIRST_ROUND = _Round(4, UNLIMITED, math.inf)
+_ROUNDS = _FIRST_ROUND, _Round(16, 7, 3e7), _Round(MOST_HALVES, 3, 1e7)
+_REFINED, _CLOSE = _Round(4, 5, 3e7), 0.85  # the grid is refined beside k that score so near
 
 
 class Selection(NamedTuple):
@@ -92,62 +94,56 @@ def grid_stages(top: int) -> Iterator[list[int]]:
     yield stage
 
 
-def _ranked(candidates: Candidates) -> list[int]:
-    """Return the k that were tried, best first. The smaller wins a tie."""
-    return sorted(candidates.tried, key=lambda k: (-candidates.tried[k].score, k))
+class _Contest:
+    """Decides which k get evidence, and how much, for as long as there is time."""
 
+    def __init__(self, candidates: Candidates, deadline: float) -> None:
+        self._candidates, self._tried, self._deadline = candidates, candidates.tried, deadline
+        self._pace = 0.0  # seconds for a unit of work, when it was last measured
 
-def _leaders(candidates: Candidates, contest: _Round) -> list[int]:
-    """Return the k that have a place in a round: the best alone where its fits are costly."""
-    ranked = _ranked(candidates)
-    is_costly = candidates.whole.engine.pass_work(ranked[0]) > contest.most_work
-    return ranked[: 1 if is_costly else contest.places]
-
-
-def _peaks(candidates: Candidates) -> list[int]:
-    """Return the k beside which a better one may lie."""
-    tried, ks = candidates.tried, _leaders(candidates, _REFINED)
-    return [k for k in ks if tried[k].score >= _CLOSE * tried[ks[0]].score]
-
-
-def _finalists(candidates: Candidates, contest: _Round) -> list[int]:
-    """Return the best k, and those that more halves could put ahead of it."""
-    tried, (best, *others) = candidates.tried, _leaders(candidates, contest)
-    return [best, *(k for k in others if tried[k].upper_bound > tried[best].score)]
-
-
-def _beside(finalists: list[int], tried: list[int]) -> list[int]:
-    """Return the k half way from each finalist to the next that were tried, if there is room."""
-    gaps = [gap for gap in pairwise(sorted(tried)) if set(gap) & set(finalists)]
-    return [(low + high) // 2 for low, high in gaps if high - low > 1]
-
-
-def _score_grid(candidates: Candidates, top: int, deadline: float) -> None:
-    """Score the grid, refine it and look closer at the finalists, for as long as there is time."""
-    engine, pace = candidates.whole.engine, 0.0
-
-    def score_in_time(ks: list[int], n_halves: int) -> bool:
-        nonlocal pace
-        began, work = clock.now(), sum(map(engine.pass_work, ks)) * n_halves
-        if pace and began + pace * work > deadline:
+    def _measure(self, ks: list[int], n_halves: int) -> bool:
+        """Judge `ks` on `n_halves`, unless there are none or that would take too long."""
+        began, work = clock.now(), sum(map(self._candidates.engine.pass_work, ks)) * (n_halves + 1)
+        if not ks or (self._pace and began + self._pace * work > self._deadline):
             return False
-        candidates.measure(ks, n_halves)
-        pace = (clock.now() - began) / work
+        self._candidates.measure(ks, n_halves)
+        self._pace = (clock.now() - began) / work
         return True
 
-    for stage in grid_stages(top):
-        if not score_in_time(stage, _HALVES):
-            break
-    tried = candidates.tried
-    while ks := _beside(_peaks(candidates), list(tried)):
-        if not score_in_time(ks, _HALVES):
-            return
-    for contest in _ROUNDS:
-        while len(finalists := _finalists(candidates, contest)) > 1 and (
-            ks := [k for k in finalists if len(tried[k].agreements) < contest.halves]
-        ):
-            if not score_in_time(ks, contest.halves):
-                return
+    def _leaders(self, stage: _Round) -> list[int]:
+        """Return the k that have a place in a round, best first: one alone if fits are costly."""
+        ranked = sorted(self._tried, key=lambda k: (-self._tried[k].score, k))
+        is_costly = self._candidates.engine.pass_work(ranked[0]) > stage.most_work
+        return ranked[: 1 if is_costly else stage.places]
+
+    def _undecided(self, stage: _Round) -> list[int]:
+        """Return the best k and those that more halves could put ahead, if they lack halves."""
+        tried, (best, *others) = self._tried, self._leaders(stage)
+        rivals = [k for k in others if tried[k].upper_bound > tried[best].score]
+        return [k for k in [best, *rivals] if rivals and len(tried[k].agreements) < stage.halves]
+
+    def _beside_peaks(self) -> list[int]:
+        """Return the k half way from each of the best to the next that were tried, if any."""
+        tried, ks = self._tried, self._leaders(_REFINED)
+        peaks = {k for k in ks if tried[k].score >= _CLOSE * tried[ks[0]].score}
+        gaps = [gap for gap in pairwise(sorted(tried)) if peaks & set(gap)]
+        return [(low + high) // 2 for low, high in gaps if high - low > 1]
+
+    def score_grid(self, top: int) -> None:
+        """Score the grid up to `top`, and refine it."""
+        for ks in grid_stages(top):
+            if not self._measure(ks, _FIRST_HALVES):
+                break
+        self.decide(_FIRST_ROUND)
+        while self._measure(self._beside_peaks(), _REFINED.halves):
+            pass
+
+    def decide(self, *rounds: _Round) -> int:
+        """Return the best k after `rounds`. The smaller wins a tie."""
+        for stage in rounds:
+            while self._measure(self._undecided(stage), stage.halves):
+                pass
+        return self._leaders(_FIRST_ROUND)[0]
 
 
 def _dense(rows: SparseRows, is_spherical: bool) -> Array:
@@ -199,22 +195,21 @@ def choose_k(backend: Backend, ceiling: int, settings: Settings) -> Selection:
 
     top = min(ceiling, max(n // _FEWEST_POINTS_A_CLUSTER, 3), n - 1)
     candidates = Candidates(sample, top, backend.workers, seed)
-    _score_grid(candidates, top, deadline)
-    k, tried = _ranked(candidates)[0], candidates.tried
+    contest, tried, engine = _Contest(candidates, deadline), candidates.tried, candidates.engine
+    contest.score_grid(top)
+    k = contest.decide(*_ROUNDS)
     is_few = n <= min(_FEW_VALUES, ceiling) and sample.weights[sample.distinct].min() >= _REPEATS
     if is_few and tried[k].silhouette < _STRONG_SILHOUETTE:
         return as_they_are
 
-    engine, solutions = candidates.whole.engine, candidates.whole.solutions
-    scores = {j: tried[j].score for j in sorted(tried)}
-    is_real = has_structure(engine, k, seed, deadline)
+    is_real, solutions = has_structure(engine, k, seed, deadline), candidates.whole.solutions
     if not is_real and k > MOST_SLICES:
-        scores = {j: score * (j <= MOST_SLICES) for j, score in scores.items()}
-        k = max(scores, key=scores.__getitem__)
+        tried.update({j: tried[j]._replace(discount=0.0) for j in tried if j > MOST_SLICES})
+        k = contest.decide(_FIRST_ROUND)
         is_real = has_structure(engine, k, seed, deadline)
     return Selection(
         k,
-        np.array([(j, solutions[j].cost, score) for j, score in scores.items()], SCORES),
+        np.array([(j, solutions[j].cost, tried[j].score) for j in sorted(tried)], SCORES),
         is_real,
         WarmStart(summary, None if backend.is_sparse else engine.to_data(solutions[k].centers)),
         is_cut_short=max(tried) < top and (k == max(tried) or tried[k].separation < _CLEAR),

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
 from swarmclust.engines import make_engine
 from swarmclust.engines.base import Descent, Engine, Solution, WeightedPoints
-from swarmclust.kernels.arrays import Array, frozen
+from swarmclust.kernels.arrays import Array
 from swarmclust.labels import adjusted_rand
 from swarmclust.objectives import SSE
 from swarmclust.optimizers.driver import UNLIMITED
@@ -94,6 +95,7 @@ class Candidates:
     """Scores any k that it is asked for, and keeps the work for the next.
 
     Attributes:
+        engine: On the whole sample.
         whole: The fits of the whole sample.
         tried: The candidate of each k so far.
     """
@@ -101,18 +103,21 @@ class Candidates:
     def __init__(self, sample: Summary, k: int, workers: Workers, seed: int) -> None:
         """Prepare for up to `k` clusters."""
         self._rng, engine = np.random.default_rng(seed), make_engine(sample, SSE, k, workers, seed)
-        self.whole, self._engine = Sweep(engine, seed), engine
+        self.whole, self.engine = Sweep(engine, seed), engine
         self.tried: dict[int, Candidate] = {}
         self._evidence = Evidence(engine.rows, engine.weights)
+        self._rows = MemoryBackend(engine.rows, None, workers)
+        # A point is in a half if any of the rows that it stands for is.
+        self._chances = 1 - 0.5 ** np.maximum(engine.weights / np.median(engine.weights), 1)
         self._halves: list[Sweep] = []
         self._is_discrete = discrete_share(sample.points) >= _DISCRETE_SHARE
         # Discrete columns always break the graph of neighbours, so its parts would prove nothing.
         for n_parts, parts in ({} if self._is_discrete else self._evidence.components()).items():
-            if 2 <= n_parts <= k:
+            if n_parts <= k:
                 self._add_components(parts, n_parts, seed)
 
     def _candidate(self, centers: Array) -> Candidate:
-        evidence, labels = self._evidence, self._engine.assign(centers)[1]
+        evidence, labels = self._evidence, self._rows.labels(centers)
         separation = evidence.separation(labels, centers)
         # Clusters that lie well apart need not hold more neighbours than they have points.
         most = max(len(labels) // len(centers) - 1, 1) if separation > _APART else UNLIMITED
@@ -126,7 +131,7 @@ class Candidates:
         They are stable whatever the halves say. Beside a wide column of noise, a cut across such
         groups can cost about as little as they do, so fits find now one and now the other.
         """
-        engine, inner = self._engine, parts >= 0
+        engine, inner = self.engine, parts >= 0
         parts, weights = parts[inner], engine.weights[inner]
         means = np.zeros((k, engine.rows.shape[1]))
         shares = weights / np.bincount(parts, weights)[parts]
@@ -138,11 +143,9 @@ class Candidates:
             self.tried[k] = candidate._replace(agreements=[1.0] * MOST_HALVES)
 
     def _draw_halves(self, k: int) -> list[Sweep]:
-        """Return two opposite halves. A point is in one if any of the rows it stands for is."""
-        engine, n = self._engine, len(self._engine)
-        rows, order = frozen(np.ascontiguousarray(engine.rows)), self._rng.permutation(n)
-        limits = np.array([rows.min(axis=0), rows.max(axis=0)], np.float64)
-        chances = 1 - 0.5 ** np.maximum(engine.weights / np.median(engine.weights), 1)
+        """Return two opposite halves."""
+        engine, n, chances = self.engine, len(self.engine), self._chances
+        rows, limits, order = self._rows.gather()[0], self._rows.limits(), self._rng.permutation(n)
         halves = []
         for places in order, n - 1 - order:
             kept, seed = np.flatnonzero(places < chances * n), int(self._rng.integers(2**62))
@@ -154,7 +157,7 @@ class Candidates:
 
     def measure(self, ks: list[int], n_halves: int) -> None:
         """Gather the evidence for each of `ks`, with its stability judged on `n_halves`."""
-        engine = self._engine
+        engine = self.engine
         while len(self._halves) < n_halves:
             self._halves += self._draw_halves(max(ks))
         halves, work = self._halves[:n_halves], _PASSES * sum(map(engine.pass_work, ks))
@@ -164,5 +167,5 @@ class Candidates:
                 self.tried[k] = self._candidate(self.whole.solutions[k].centers)
             labels, *_, agreements = self.tried[k]
             for half in halves[len(agreements) :]:
-                others = engine.assign(half.engine.to_data(half.solutions[k].centers))[1]
+                others = self._rows.labels(half.engine.to_data(half.solutions[k].centers))
                 agreements.append(adjusted_rand(labels, others, engine.weights))
