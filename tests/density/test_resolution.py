@@ -39,6 +39,20 @@ def test_every_row_has_near_copies(d, times, jitter):
     assert_clusters(rng.normal(X.repeat(times, axis=0), jitter), y.repeat(times))
 
 
+@pytest.mark.parametrize(("d", "most", "jitter"), [(3, 40, 1e-6), (20, 40, 1e-8), (2, 40, 1e-6)])
+def test_rows_have_different_numbers_of_near_copies(d, most, jitter):
+    rng = np.random.default_rng(0)
+    X, y = blobs(rng, 200, d)
+    times = rng.integers(1, most + 1, len(X))
+    assert_clusters(rng.normal(X.repeat(times, axis=0), jitter), y.repeat(times))
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_repeats_in_one_column_are_not_cut_at_their_shortest_gaps(seed):
+    X, y = blobs(np.random.default_rng(seed), 30, 1)
+    assert_clusters(X.repeat(3, axis=0), y.repeat(3))
+
+
 @pytest.mark.parametrize(("n", "d"), [(300, 2), (3000, 2), (2000, 3), (2000, 5)])
 @pytest.mark.parametrize("column", [0, 1])
 def test_a_column_is_rounded(n, d, column):
@@ -47,7 +61,7 @@ def test_a_column_is_rounded(n, d, column):
     assert_clusters(X, y)
 
 
-@pytest.mark.parametrize(("side", "gap"), [(10, 40), (6, 100), (25, 400)])
+@pytest.mark.parametrize(("side", "gap"), [(10, 40), (6, 100), (25, 400), (3, 9), (4, 40), (5, 25)])
 def test_grids_whose_columns_were_standardised(side, gap):
     grid = np.indices((side, side)).reshape(2, -1).T
     assert_clusters(scale(np.vstack([grid, np.add(grid, [gap, 0])])), np.repeat([0, 1], side**2))

@@ -73,15 +73,15 @@ def _clusters(graph: NeighborGraph, count: int | None, workers: Workers) -> tupl
     """
     if len(graph) < few_rows.FEWEST_FOR_DENSITY:
         return few_rows.cut_at_gaps(graph), 2
-    blurred, places = resolution.blur_coarse_columns(graph, workers)
-    is_wide = blurred.is_solid and blurred.tree.rows.shape[1] > _MOST_FOR_SADDLES
+    narrowed, places = resolution.narrow_coarse_columns(graph, workers)
+    is_wide = narrowed.is_solid and narrowed.tree.rows.shape[1] > _MOST_FOR_SADDLES
     find = _by_edges if is_wide else _by_saddles
-    labels, size = find(blurred, count, workers)
-    labels = borders.fit_mixtures(blurred, counts.merged(blurred, labels, count, 0))[places]
+    labels, size = find(narrowed, count, workers)
+    labels = borders.fit_mixtures(narrowed, counts.merged(narrowed, labels, count, 0))[places]
     if not count:
         labels = resolution.part_isolated_repeats(graph, labels)
     if len(graph) <= few_rows.MOST_POINTS and labels.max() + 1 != count:
-        at_gaps = few_rows.cut_at_gaps(blurred, has_peaks=bool(labels.any()))
+        at_gaps = few_rows.cut_at_gaps(narrowed, has_peaks=bool(labels.any()))
         labels = max(labels, at_gaps[places], key=np.max)
     return labels, size
 

@@ -56,7 +56,9 @@ def cut_at_gaps(graph: NeighborGraph, *, has_peaks: bool = False) -> Array:
     pairs = np.transpose(np.triu_indices(n, 1)).astype(np.int32, order="C")
     _, across, links = saddles_of(pairs, lengths, n)
     ranking, repeats = np.argsort(-links, kind="stable"), np.median(counts)
-    most = (n + 1) // 2 if repeats < 2 else n  # clusters, which hold two rows on average
+    # A cluster holds two points on average, unless the points are few and repeated. Among more, the
+    # shortest links differ threefold by chance.
+    most = n if repeats >= 2 and n < FEWEST_FOR_DENSITY else (n + 1) // 2
     drops = (links[ranking[1:-1]] / links[ranking[2:]])[: most - 1]
     if drops.max(initial=0) >= _CLEAR_GAP:
         centers = ranking[: 2 + drops.argmax()]

@@ -25,12 +25,12 @@ def separate(graph: NeighborGraph, labels: Array) -> Array:
         return labels
     parts = np.arange(n)
     link_mutual(graph.indices, graph.squares, _MUTUAL, labels, parts)
-    sizes = np.bincount(parts, graph.weights, n)  # at each part's first point
-    least = np.maximum(_FEWEST, _LEAST_SHARE * np.bincount(labels, graph.weights))
+    sizes = np.bincount(parts, minlength=n)  # at each part's first point; repeats make none large
+    least = np.maximum(_FEWEST, _LEAST_SHARE * np.bincount(labels))
     is_seed = sizes >= least[labels]
     if np.bincount(labels, is_seed).max() < 2:
         return labels
-    radii = np.bincount(parts, log_radii(graph), n) / np.bincount(parts, None, n).clip(1)
+    radii = np.bincount(parts, log_radii(graph), n) / sizes.clip(1)
     densest = np.full(labels.max() + 1, np.inf)
     np.minimum.at(densest, labels[is_seed], radii[is_seed])
     is_seed &= radii < densest[labels] + background_contrast(graph)

@@ -23,50 +23,50 @@ from swarmclust.labels import renumbered
 _COPY_RATIO, _GAP_RATIO, _EXTENT_RATIO = 30.0, 100.0, 2e4
 _COPIED_SHARE = 0.1  # chance gives 3% of the points of a line such a close neighbour
 _PROBES = 64  # points whose distances give the extent
-_WIDEST_PAIRS = 0.9  # the quantile of those distances: above the copies', and below an outlier's
-_SAMPLED = 2_000
+_WIDEST = 0.9  # the quantile that stands for the widest of some distances, outliers aside
+_SAMPLED = 2_000  # points, enough for a share or a median to within a few percent
 _COARSE = 1.1  # neighbourhood radii; on an even lattice, a step is one or less
+_WIDEST_RADIUS = 2.7  # times the nearest distance; the 5th neighbour on a random surface is at 2.6
 _ISOLATED = 3.0  # neighbourhood radii: a cloud's own outermost points seldom lie as far from it
 
 
-def _few_copies(graph: NeighborGraph) -> Array:
-    """Return how many neighbours of each point come before a sudden jump in the distances."""
+def _groups_within(graph: NeighborGraph, radius: float) -> tuple[Array, Array, Array]:
+    """Link neighbours within `radius`. Return each point's group, and each group's first and width.
 
-    def jumps(squares: Array) -> Array:
-        return squares[:, 2 : EDGES + 2] > _COPY_RATIO**2 * squares[:, 1:-1][:, :EDGES]
-
-    if jumps(graph.squares[spread_sample(len(graph), _SAMPLED)]).any(axis=1).mean() < _COPIED_SHARE:
-        return np.zeros(len(graph), np.intp)
-    return (jumps(graph.squares) * np.arange(1, min(EDGES + 1, graph.n_neighbors))).max(axis=1)
-
-
-def _components(graph: NeighborGraph, n_linked: Array) -> Array:
-    """Return the groups that result from linking each point to its first `n_linked` neighbours."""
-    points, ranks = np.nonzero(np.arange(n_linked.max() + 1) <= n_linked[:, None])
-    links = sparse.coo_array((np.ones(len(points), bool), (points, graph.indices[points, ranks])))
-    return connected_components(links, directed=False)[1]
+    The width is the distance from the group's first point to its farthest.
+    """
+    points, ranks = np.nonzero(graph.squares[:, : EDGES + 1] <= radius**2 / graph.tree.unit)
+    ends = points, graph.indices[points, ranks]
+    links = sparse.coo_array((np.ones(len(points), bool), ends), (len(graph),) * 2)
+    groups = connected_components(links, directed=False)[1]
+    firsts = np.unique(groups, return_index=True)[1]
+    widths = np.zeros(len(firsts))
+    np.maximum.at(widths, groups, graph.tree.distances(graph.tree.rows, firsts[groups]))
+    return groups, firsts, widths
 
 
-def _many_copies(graph: NeighborGraph, workers: Workers) -> Array:
-    """Return which points lie in a large group that is tiny beside its distance from the rest."""
+def _width_of_few_copies(graph: NeighborGraph) -> float:
+    """Return how far apart copies lie, if many points' distances to neighbours jump suddenly."""
+    squares = graph.squares[spread_sample(len(graph), _SAMPLED), 1 : EDGES + 2]
+    before_jump = np.where(squares[:, 1:] > _COPY_RATIO**2 * squares[:, :-1], squares[:, :-1], 0)
+    widths = np.sqrt(before_jump.max(axis=1) * graph.tree.unit)
+    widths = widths[widths > 0]
+    return float(np.quantile(widths, _WIDEST)) if len(widths) >= _COPIED_SHARE * len(squares) else 0
+
+
+def _width_of_many_copies(graph: NeighborGraph, workers: Workers) -> float:
+    """Return the width of large groups that are tiny beside their distance from the rest."""
     tree = graph.tree
-    probes = pdist(tree.rows[spread_sample(len(graph), _PROBES)], "sqeuclidean")
-    extent = np.quantile(probes, _WIDEST_PAIRS) / tree.unit
-    squares = graph.squares[:, min(EDGES, graph.n_neighbors)]
-    is_tight = squares * _EXTENT_RATIO**2 < extent
-    if not is_tight.any():
-        return is_tight
-    groups = _components(graph, is_tight * min(EDGES, graph.n_neighbors))
-    first = np.unique(groups, return_index=True)[1]
-    widths = np.zeros(len(first))
-    np.maximum.at(widths, groups, tree.distances(tree.rows, first[groups]))
-    others, _ = Tree.build(tree.rows[first], workers)
-    gaps = (
-        others.nearest(tree.rows[first], min(2, len(first)), workers).squares[:, -1] * others.unit
+    tiny = (
+        np.quantile(pdist(tree.rows[spread_sample(len(graph), _PROBES)]), _WIDEST) / _EXTENT_RATIO
     )
-    is_apart = widths * _GAP_RATIO < np.sqrt(gaps)
-    # Those show how much copies differ. Groups no wider are copies too, though they lie close.
-    return is_tight & (widths <= 2 * widths[is_apart].max(initial=0))[groups]
+    if graph.squares[:, min(EDGES, graph.n_neighbors)].min() * tree.unit >= tiny**2:
+        return 0.0
+    groups, firsts, widths = _groups_within(graph, tiny)
+    others, _ = Tree.build(tree.rows[firsts], workers)
+    nearest = others.nearest(tree.rows[firsts], min(2, len(firsts)), workers)
+    is_apart = widths * _GAP_RATIO < np.sqrt(nearest.squares[:, -1] * others.unit)
+    return float(widths[is_apart & (np.bincount(groups) > EDGES)].max(initial=0))
 
 
 def _rebuilt(
@@ -77,39 +77,42 @@ def _rebuilt(
 
 
 def merge_near_copies(graph: NeighborGraph, workers: Workers) -> tuple[NeighborGraph, Array]:
-    """Return a graph with one point for each group of near-copies, and each old point's new one."""
+    """Return a graph with one point for each group of near-copies, and each old point's new one.
+
+    The groups that clearly stand apart show how much copies differ. Any group of about that width
+    is then taken for copies, even if it lies close to another.
+    """
     if graph.n_neighbors < 2:
         return graph, np.arange(len(graph))
-    n_linked = np.where(_many_copies(graph, workers), graph.n_neighbors, _few_copies(graph))
-    if not n_linked.any():
+    radius = 2 * max(_width_of_few_copies(graph), _width_of_many_copies(graph, workers))
+    if not radius:
         return graph, np.arange(len(graph))
-    groups = _components(graph, n_linked.clip(max=EDGES))
+    groups, firsts, widths = _groups_within(graph, radius)
+    is_chain = widths[groups] > 2 * radius  # a dense region, whose points stay apart
+    groups = renumbered(np.where(is_chain, np.arange(len(graph)), firsts[groups]))
     rows = graph.tree.rows[np.unique(groups, return_index=True)[1]]
     merged, places = _rebuilt(graph, rows, np.bincount(groups, graph.counts), workers)
     return merged, places[groups]
 
 
-def blur_coarse_columns(graph: NeighborGraph, workers: Workers) -> tuple[NeighborGraph, Array]:
+def narrow_coarse_columns(graph: NeighborGraph, workers: Workers) -> tuple[NeighborGraph, Array]:
     """Return a graph whose edges cross the steps of every column, and each old point's new one.
 
-    Where a column's step is longer than a neighbourhood's radius, the points lie in sheets that no
-    edge joins. A rounded column is dithered: each value moves to somewhere within the interval that
-    was rounded to it. A yes/no column was never continuous, so it is narrowed instead. Sheets that
-    are farther apart than they are long are left as they are, being clusters by any account.
+    Where the step of a rounded or yes/no column is longer than a neighbourhood's radius, the points
+    lie in sheets that no edge joins. Such a column is scaled down until its step is half the
+    radius. Sheets that are farther apart than they are long are left as they are, being clusters by
+    any account.
     """
-    rows, sample = graph.tree.rows, spread_sample(len(graph), _SAMPLED)
-    radius = math.sqrt(median(graph.squares[sample, EDGES // 2]) * graph.tree.unit)
+    squares = graph.squares[spread_sample(len(graph), _SAMPLED)]
+    # In a sheet of very few points the 5th neighbour lies beyond it, so the nearest sets a limit.
+    square = min(median(squares[:, EDGES // 2]), _WIDEST_RADIUS**2 * median(squares[:, 1]))
+    radius, (low, high) = math.sqrt(square * graph.tree.unit), graph.tree.boxes[0]
     is_coarse = graph.steps > _COARSE * radius
-    ranges = graph.tree.boxes[0, 1] - graph.tree.boxes[0, 0]
-    coarse = np.flatnonzero(is_coarse & (graph.steps < ranges[~is_coarse].max(initial=0)))
-    if not len(coarse):
+    is_coarse &= graph.steps < (high - low)[~is_coarse].max(initial=0)
+    if not is_coarse.any():
         return graph, np.arange(len(graph))
-    rows, rng = rows.copy(), np.random.default_rng(0)
-    for j, step in zip(coarse, graph.steps[coarse], strict=True):
-        if ranges[j] < 1.5 * step:
-            rows[:, j] *= radius / step / 2
-        else:
-            rows[:, j] += rng.uniform(-step / 2, step / 2, len(rows))
+    rows = graph.tree.rows.copy()
+    rows[:, is_coarse] *= radius / graph.steps[is_coarse] / 2
     return _rebuilt(graph, rows, graph.counts, workers)
 
 

@@ -50,7 +50,7 @@ def _pairs_within(tree: Tree, radius: float, workers: Workers) -> float:
     return float(counts.sum() * (n / len(picks)) ** 2)
 
 
-def _narrowed(X: Array, points: IndexedRows, workers: Workers) -> tuple[Array, IndexedRows]:
+def _in_own_span(X: Array, points: IndexedRows, workers: Workers) -> tuple[Array, IndexedRows]:
     """Return the rows turned into the few dimensions that they span, if they have far more."""
     rows = points.tree.rows
     if rows.shape[1] <= 2 * len(rows):
@@ -73,7 +73,7 @@ class _CutoffPeaks(PeakClusterer):
 
     def _cluster(self, X: Array, points: IndexedRows, workers: Workers) -> None:
         k, kernel = self._count(points), checks.check_choice("kernel", self.kernel, KERNELS)
-        self.cutoff_ = self._choose_cutoff(*_narrowed(X, points, workers), k, workers)
+        self.cutoff_ = self._choose_cutoff(*_in_own_span(X, points, workers), k, workers)
         density = classic_density(points, self.cutoff_, kernel, workers)
         near, ties = points.neighbors(LISTED, workers), points.first.argsort()
         self._keep(points, classic_clusters(points, near, density, ties, k, workers))
