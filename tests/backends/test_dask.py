@@ -222,3 +222,17 @@ def test_sparse_chunks_are_refused_with_the_remedy(meta):
         SwarmKMeans(2).fit(X)
     with pytest.raises(TypeError, match="sparse chunks"):
         SwarmKMeans(2).fit(np.eye(4)).predict(X).compute()
+
+
+@pytest.mark.parametrize("form", [da.from_array, dd.from_array], ids=["array", "frame"])
+def test_a_lazy_prediction_warns_of_rows_of_zeros(form):
+    model = SwarmKMeans(2, metric="cosine", **PARAMS).fit([[1, 0], [0, 1]])
+    labels = model.predict(form(np.array([[0.0, 2], [0, 0], [0, 0]])))
+    with pytest.warns(UserWarning, match="2 rows are all zeros"):
+        assert labels.compute().tolist() == [model.labels_[1], -1, -1]
+
+
+def test_a_cluster_sends_that_warning_to_the_client(client):
+    model = SwarmKMeans(2, metric="cosine", **PARAMS).fit([[1, 0], [0, 1]])
+    with pytest.warns(UserWarning, match="3 rows are all zeros"):
+        model.predict(da.zeros((3, 2))).compute(scheduler=client)

@@ -1,5 +1,6 @@
 """The seam between a search and the rows."""
 
+import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -71,6 +72,16 @@ def mark_zero_rows(labels: Array, zero_rows: Array) -> Array:
     if len(zero_rows):
         labels[zero_rows] = -1
     return labels
+
+
+def warn_of_zero_rows(count: int, stacklevel: int, warn: Any = warnings.warn) -> None:
+    """Say how many rows have no direction, if any."""
+    if count:
+        warn(
+            f"{count:,} {'row is' if count == 1 else 'rows are'} all zeros. Under metric='cosine' "
+            "such a row has no direction, so it takes no part and gets the label -1.",
+            stacklevel=stacklevel,
+        )
 
 
 def pass_work(n_rows: float, d: float, k: int) -> float:

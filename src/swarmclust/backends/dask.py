@@ -4,6 +4,8 @@ Nothing is persisted, so data larger than the cluster's memory stream through it
 pure function of its partition, so a task repeated after a worker's death gives the same answer.
 """
 
+import sys
+import warnings
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -25,6 +27,7 @@ from swarmclust.backends.base import (
     block_limits,
     lanes_type,
     make_block,
+    warn_of_zero_rows,
 )
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
@@ -119,6 +122,12 @@ class _Answer(NamedTuple):
         index = partition.index
         values = self._values(partition, f"the partition whose index starts {index[:1].tolist()}")
         return (pd.Series if values.ndim == 1 else pd.DataFrame)(values, index)
+
+
+def _labels_with_warning(block: Block, prepared: PreparedCenters) -> Array:
+    # On a cluster, only the `warn` of Dask's own reaches the client.
+    warn_of_zero_rows(len(block.zero_rows), 1, sys.modules.get("distributed", warnings).warn)
+    return block_labels(block, prepared)
 
 
 def _per_center(fill: Fill, prepared: PreparedCenters, dtype: DTypeLike, block: Block) -> Array:
@@ -221,8 +230,10 @@ class DaskBackend(Backend):
         return result
 
     def labels(self, centers: Array) -> Any:
+        """Unless a fit has counted them, each partition warns of its rows without a direction."""
+        label = block_labels if self.n_zero_rows else _labels_with_warning
         prepared = prepare_centers(centers, n_rows=np.inf)  # counting the rows would take a pass
-        return self.map_lazily(partial(block_labels, prepared=prepared), np.empty(0, np.int32))
+        return self.map_lazily(partial(label, prepared=prepared), np.empty(0, np.int32))
 
     def per_center(self, fill: Fill, centers: Array, dtype: DTypeLike) -> Any:
         function = partial(_per_center, fill, prepare_centers(centers, np.float64), dtype)

@@ -10,14 +10,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import numpy as np
 
 from swarmclust import clock
-from swarmclust.backends.base import NO_WEIGHT, Backend
+from swarmclust.backends.base import NO_WEIGHT, Backend, warn_of_zero_rows
 from swarmclust.backends.workers import Workers
 from swarmclust.estimators import checks
 from swarmclust.estimators.centers import (
     CenterSearch,
     check_cluster_limit,
     check_directions,
-    warn_of_zero_rows,
 )
 from swarmclust.estimators.fitting import atomic, shallow_copy
 from swarmclust.estimators.progress import progress_bar

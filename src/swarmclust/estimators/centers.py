@@ -12,7 +12,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from swarmclust import clock
-from swarmclust.backends.base import Backend
+from swarmclust.backends.base import Backend, warn_of_zero_rows
 from swarmclust.estimators import checks
 from swarmclust.estimators.fitting import Clusterer, atomic
 from swarmclust.estimators.progress import progress_bar
@@ -58,16 +58,6 @@ def on_sphere(settings: Settings) -> Settings:
     if settings.objective is not SSE:
         raise ValueError("metric='cosine' is spherical k-means, so it needs objective='sse'.")
     return replace(settings, objective=SPHERICAL)
-
-
-def warn_of_zero_rows(count: int, stacklevel: int) -> None:
-    """Say how many rows have no direction, if any."""
-    if count:
-        warnings.warn(
-            f"{count:,} {'row is' if count == 1 else 'rows are'} all zeros. Under metric='cosine' "
-            "such a row has no direction, so it takes no part and gets the label -1.",
-            stacklevel=stacklevel,
-        )
 
 
 def check_directions(backend: Backend) -> None:
