@@ -25,7 +25,6 @@ from swarmclust.sampling import draw_evenly
 PASS_COST = 4  # beside a pass without limits, which reads float32 and skips settled points
 _STRIDE = 1.5  # centres overshoot their means: any stride below 2 descends, and in fewer passes
 _MOVED = 3  # the most centres in one move
-_LOOSER = 4  # tolerances that end a descent with moves: each shifts every border, slowly
 _FEWER_POOLS = 2  # passes are dear, and pools can be split, so half as many serve as well
 
 
@@ -127,8 +126,6 @@ class LimitedEngine(Engine):
 
     def descend(self, centers: Array, descent: Descent) -> Solution:
         clusters = LimitedClusters(self, self.objective.admit(centers))
-        if descent.moves:
-            descent = descent._replace(tolerance=_LOOSER * descent.tolerance)
         k, stop = len(centers), self.workers.stop
         passes = search_locally(clusters, k, descent, stop, merging=0, growth=_MOVED)
         return Solution(clusters.centers, self.data_cost(clusters.cost), passes)

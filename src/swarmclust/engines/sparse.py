@@ -55,7 +55,7 @@ class SparseClusters(Clusters):
     def __len__(self) -> int:
         return int(np.count_nonzero(self._partition.totals[COUNT]))
 
-    @cached_property
+    @property
     def cost(self) -> float:
         return float(hartigan.measure_cost(self._points, self._partition, len(self)))
 
@@ -65,18 +65,13 @@ class SparseClusters(Clusters):
         count, numbers = np.count_nonzero(is_used), np.arange(len(is_used), dtype=np.int32)
         numbers[count:][is_used[count:]] = np.flatnonzero(~is_used[:count])
         hartigan.relabel(self._points, self._partition, numbers[labels])
-        vars(self).pop("cost", None)
 
     def sweep(self) -> None:
         hartigan.sweep(self._points, self._partition, len(self), self._stop)
-        vars(self).pop("cost", None)
-
-    def vary_merges(self) -> None:
-        """Put noise on the prices of merges, since the cheapest often only undoes the growth."""
-        self._noise = _NOISE / (self._rng.random() + _LEAST_DRAW)
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
-        self.vary_merges()
+        """Also put noise on the prices of merges, since the cheapest often only undoes this."""
+        self._noise = _NOISE / (self._rng.random() + _LEAST_DRAW)
         drawn = _draw(self._points.weights * self._partition.costs, count, rng)
         labels = self.labels.copy()
         labels[drawn] = len(self) + np.arange(len(drawn))
@@ -195,23 +190,15 @@ class SparseEngine(Engine):
         return self._search(self._nearest(centers)[0], k, descent, _CROSS_SWEEPS)
 
     def restart(self, k: int, descent: Descent, *, varied: bool = False) -> Solution:
-        """The other start is a random partition, for rows that share little with any seed."""
-        count = math.ceil(_START_CLUSTERS * k)
-        if varied:
-            labels = np.random.default_rng(descent.seed).permutation(len(self)) % count
-        else:
-            labels = self._spread(count, descent.seed)[1]
-        return self._search(labels, k, descent, _RESTART_SWEEPS, is_noisy=varied)
+        """Every start is alike: random partitions, as a second kind, end no lower."""
+        labels = self._spread(math.ceil(_START_CLUSTERS * k), descent.seed)[1]
+        return self._search(labels, k, descent, _RESTART_SWEEPS)
 
-    def _search(
-        self, labels: Array, k: int, descent: Descent, merging: int, *, is_noisy: bool = False
-    ) -> Solution:
+    def _search(self, labels: Array, k: int, descent: Descent, merging: int) -> Solution:
         """Run the local search from `labels`, which took a pass to make."""
         d, stop, growth = self.rows.shape[1], self.workers.stop, max(3, k // _GROWTH)
         slots = max(labels.max() + 1, k + growth)
         clusters = SparseClusters(self._points, d, slots, descent.seed, stop)
-        if is_noisy:
-            clusters.vary_merges()
         clusters.relabel(labels)
         descent = descent._replace(passes=descent.passes - 1)
         sweeps = search_locally(clusters, k, descent, stop, merging=merging, growth=growth)
