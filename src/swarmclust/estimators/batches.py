@@ -31,7 +31,8 @@ from swarmclust.search.local_search import Assignment
 from swarmclust.search.numbering import filled_from, numbered_after
 from swarmclust.search.selection import SCORES
 from swarmclust.search.settings import Settings
-from swarmclust.search.stream import Batch, Stream, stream_effort
+from swarmclust.search.stream import Stream, stream_effort
+from swarmclust.search.summary import WeightedRows
 
 # What a search sets. `partial_fit` takes these away, and reading any of them brings all back.
 _RESULTS = frozenset(
@@ -66,7 +67,7 @@ class _DueSearch(NamedTuple):
     settings: Settings
     seed: int
     earlier: Array | None
-    batch: Batch
+    batch: WeightedRows
     dtype: type
 
 
@@ -120,7 +121,7 @@ class BatchSearch(CenterSearch):
                     raise ValueError(f"Earlier sparse rows need objective='sse'. {_START_AFRESH}")
                 check_sparse_search(settings, k, backend.n_features)
             rows, weights = backend.gather()
-            batch = Batch(rows.copy(), weights)
+            batch = WeightedRows(rows.copy(), weights)
             self.n_steps_ = held.get("n_steps_", 0) + 1
             seed = settings.draw_seed() // 2 + 2 * self.n_steps_  # each batch draws with two
             if is_first:
@@ -187,7 +188,7 @@ class BatchSearch(CenterSearch):
                 "This model does not know how many rows each of its centres stands for. Fit it "
                 "again, or give its centres to a new estimator as init."
             )
-        return Stream((Batch(centers.copy(), weights),)) if weights.any() else Stream()
+        return Stream((WeightedRows(centers.copy(), weights),)) if weights.any() else Stream()
 
     def _search_stream(self, due: _DueSearch) -> None:
         """Search the summary, and label the last batch."""

@@ -29,17 +29,14 @@ def match(centers: Array, earlier: Array, workers: Workers) -> Array:
         forth = MemoryBackend(centers, None, workers).labels(earlier)
         back = MemoryBackend(earlier, None, workers).labels(centers)
         numbers = np.where(back[forth] == np.arange(len(centers)), forth, -1)
-    while True:
-        is_free = np.ones(len(earlier), bool)
-        is_free[numbers[numbers >= 0]] = False
-        waiting, free = np.flatnonzero(numbers < 0), np.flatnonzero(is_free)[:_MOST_PAIRED]
-        if not (len(waiting) and len(free)):
-            numbers[waiting] = len(earlier) + np.arange(len(waiting))
-            return numbers
-        waiting = waiting[:_MOST_PAIRED]
-        distances = MemoryBackend(centers[waiting], None, workers).distances(earlier[free])
+    waiting, free = np.flatnonzero(numbers < 0), np.setdiff1d(np.arange(len(earlier)), numbers)
+    for start in range(0, min(len(waiting), len(free)), _MOST_PAIRED):
+        some, places = waiting[start : start + _MOST_PAIRED], free[start : start + _MOST_PAIRED]
+        distances = MemoryBackend(centers[some], None, workers).distances(earlier[places])
         rows, columns = linear_sum_assignment(np.sqrt(distances))
-        numbers[waiting[rows]] = free[columns]
+        numbers[some[rows]] = places[columns]
+    numbers[numbers < 0] = np.arange(len(earlier), len(centers))
+    return numbers
 
 
 def numbered_after(earlier: Array, result: FitResult, workers: Workers) -> FitResult:

@@ -7,18 +7,17 @@ too close to call get more evidence, in rounds, and the grid is refined beside t
 import math
 from collections.abc import Iterator
 from itertools import pairwise
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmclust import clock
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
-from swarmclust.backends.sparse import SparseBackend
 from swarmclust.backends.storage import as_centers
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sparse.rows import SparseRows
-from swarmclust.objectives import SPHERICAL, SSE
+from swarmclust.objectives import SSE, Objective
 from swarmclust.optimizers.driver import UNLIMITED
 from swarmclust.search.fit import CenterFit
 from swarmclust.search.settings import Settings, WarmStart
@@ -146,7 +145,7 @@ class _Contest:
         return self._leaders(_FIRST_ROUND)[0]
 
 
-def _dense(rows: SparseRows, is_spherical: bool) -> Array:
+def _dense(rows: SparseRows, objective: Objective) -> Array:
     """Return sparse rows in the columns that they use or, if those are many, on their main axes.
 
     That is latent semantic analysis. In their own columns, nearly all texts are equally far apart.
@@ -157,8 +156,7 @@ def _dense(rows: SparseRows, is_spherical: bool) -> Array:
     from sklearn.utils.extmath import randomized_svd
 
     scores, lengths, _ = randomized_svd(rows, _SPARSE_AXES, n_iter=_POWER_STEPS, random_state=0)
-    projected: Array = (SPHERICAL if is_spherical else SSE).admit(scores * lengths)
-    return projected
+    return objective.admit(scores * lengths)
 
 
 def _sample(
@@ -169,16 +167,13 @@ def _sample(
     affordable = (deadline - clock.now()) * _VALUES_A_SECOND / (width + _ROW_OVERHEAD)
     size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * ceiling)
     size, seed = int(min(size, max(affordable, _FEWEST_SAMPLE_ROWS))), settings.draw_seed()
-    sample = summary
-    kind: type[MemoryBackend] = SparseBackend if backend.is_sparse else MemoryBackend
+    sample, workers = summary, backend.workers
     if len(sample) > 1.5 * size:  # a sample nearer the whole would only add noise
-        points: Any = sample.rows[sample.distinct]
-        weights = sample.weights[sample.distinct]
-        sample = summarise(kind(points, weights, backend.workers), SSE, ceiling, size, seed)
-    if isinstance(sample.rows, SparseRows) and len(sample) > 1:
-        rows = _dense(sample.rows[sample.distinct], settings.objective.is_spherical)
-        dense = MemoryBackend(rows, sample.weights[sample.distinct], backend.workers)
-        sample = summarise(dense, SSE, ceiling, len(rows), seed)
+        sample = summarise(sample.weighted_rows.backend(workers), SSE, ceiling, size, seed)
+    if backend.is_sparse and len(sample) > 1:
+        rows, weights = sample.weighted_rows
+        dense = MemoryBackend(_dense(SparseRows(rows), settings.objective), weights, workers)
+        sample = summarise(dense, SSE, ceiling, len(weights), seed)
     return sample
 
 

@@ -7,23 +7,15 @@ error of sampling stays that of a few samples however long the stream is, where 
 everything at each batch would add it up.
 """
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust.backends.base import Backend
-from swarmclust.backends.memory import MemoryBackend
-from swarmclust.backends.sparse import SparseBackend
-from swarmclust.backends.storage import stack
 from swarmclust.backends.workers import Workers
-from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.sparse.rows import Rows, SparseRows
-from swarmclust.objectives import Objective
+from swarmclust.kernels.sparse.rows import SparseRows
 from swarmclust.search.effort import EFFORTS, Effort
 from swarmclust.search.settings import Settings
-from swarmclust.search.summary import summarise
+from swarmclust.search.summary import WeightedRows, summarise
 
 # A reduced summary has this many times the points of a fit's least sample, since no pass over all
 # rows will correct its centres. Sampling m points a cluster raises the cost by about 1 / m.
@@ -40,37 +32,9 @@ _MOST_WAITING = 64  # batches; more are joined into one, so that adding one stay
 _LIGHT = replace(EFFORTS["fast"], small_work=1e7, cheap_work=1e8, heavy_work=2e7, tolerance=6e-4)
 
 
-class Batch(NamedTuple):
-    """Weighted rows that nobody else writes to. Under cosine they have length 1, or no weight."""
-
-    rows: Rows
-    weights: Array
-
-    def backend(self, workers: Workers, *, unit: bool = False) -> Backend:
-        """Return a back end that holds these rows."""
-        if isinstance(self.rows, SparseRows):
-            return SparseBackend(self.rows, self.weights, workers, unit=unit)
-        return MemoryBackend(self.rows, self.weights, workers, unit=unit)
-
-
-def join(batches: Sequence[Batch]) -> Batch:
-    """Return the rows of all `batches`, which are sparse if any one's are."""
-    if len(batches) == 1:
-        return batches[0]
-    rows, weights = zip(*batches, strict=True)
-    return Batch(stack(rows), np.concatenate(weights))
-
-
 def stream_effort(effort: Effort) -> Effort:
     """Return the effort for a search of the summary, which is repeated as batches arrive."""
     return _LIGHT if effort is EFFORTS["balanced"] else effort
-
-
-def _sampled(
-    batch: Batch, objective: Objective, k: int, size: int, workers: Workers, seed: int
-) -> Batch:
-    summary = summarise(batch.backend(workers), objective, k, size, seed)
-    return Batch(summary.rows[summary.distinct], summary.weights[summary.distinct])
 
 
 @dataclass(frozen=True)
@@ -82,39 +46,40 @@ class Stream:
         waiting: The latest ones, whole.
     """
 
-    reduced: tuple[Batch, ...] = ()
-    waiting: tuple[Batch, ...] = ()
+    reduced: tuple[WeightedRows, ...] = ()
+    waiting: tuple[WeightedRows, ...] = ()
 
     @property
     def is_sparse(self) -> bool:
         """Whether any batch was, which makes all its points so."""
         return any(isinstance(part.rows, SparseRows) for part in self.reduced + self.waiting)
 
-    def points(self) -> Batch:
+    def points(self) -> WeightedRows:
         """Return everything that it holds."""
-        return join(self.reduced + self.waiting)
+        return WeightedRows.merge(*self.reduced, *self.waiting)
 
     def add(
-        self, batch: Batch, k: int, settings: Settings, workers: Workers, seed: int
+        self, batch: WeightedRows, k: int, settings: Settings, workers: Workers, seed: int
     ) -> "Stream":
         """Return the summary of `batch` too, for a search for `k` centres."""
         if not batch.weights.all():
             kept = np.flatnonzero(batch.weights)
-            batch = Batch(batch.rows[kept], batch.weights[kept])
+            batch = WeightedRows(batch.rows[kept], batch.weights[kept])
         rows, waiting = batch.rows, (*self.waiting, batch)
         values = max(rows.nnz / len(rows), 1) if isinstance(rows, SparseRows) else rows.shape[1]
         wanted = _DENSITY * settings.effort.rows_per_cluster * max(k, _FEWEST_CLUSTERS)
         size = int(max(min(wanted, _MOST_VALUES / values), _FEWEST_POINTS * k))
         if sum(len(part.weights) for part in self.reduced + waiting) <= _FULL * size:
-            return replace(
-                self, waiting=waiting if len(waiting) < _MOST_WAITING else (join(waiting),)
-            )
-        new, objective = join(waiting), settings.objective
-        share = (weight := new.weights.sum()) / (
-            weight + sum(p.weights.sum() for p in self.reduced)
-        )
+            is_short = len(waiting) < _MOST_WAITING
+            return Stream(self.reduced, waiting if is_short else (WeightedRows.merge(*waiting),))
+
+        def reduce(points: WeightedRows, size: int, seed: int) -> WeightedRows:
+            backend = points.backend(workers)
+            return summarise(backend, settings.objective, k, size, seed).weighted_rows
+
+        new = WeightedRows.merge(*waiting)
+        share = new.weights.sum() / sum(part.weights.sum() for part in (new, *self.reduced))
         count = max(int(max(share, _LEAST_SHARE) * size), 2 * k)
-        points = join([*self.reduced, _sampled(new, objective, k, count, workers, seed)])
-        if len(points.rows) > _DOUBLED * size:
-            points = _sampled(points, objective, k, size, workers, seed + 1)
-        return Stream((points,))
+        points = WeightedRows.merge(*self.reduced, reduce(new, count, seed))
+        is_doubled = len(points.weights) > _DOUBLED * size
+        return Stream((reduce(points, size, seed + 1) if is_doubled else points,))

@@ -1,13 +1,15 @@
 """The first stage of a fit: from all rows to weighted points that are quick to search."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from swarmclust.backends.base import NO_WEIGHT, Backend
 from swarmclust.backends.converted import ConvertedRows
 from swarmclust.backends.memory import MemoryBackend, even_positions, thinned
-from swarmclust.backends.storage import as_centers
+from swarmclust.backends.sparse import SparseBackend
+from swarmclust.backends.storage import as_centers, stack
 from swarmclust.backends.workers import Workers
 from swarmclust.engines import make_engine
 from swarmclust.engines.base import WeightedPoints
@@ -23,6 +25,26 @@ SMALLEST_SPAN = 1e-140  # squared distances must not underflow in float64
 PILOT_ROWS = 2048  # with 64 rows a centre, the pilot sees every cluster that is not rare
 _PILOT_CENTERS = 32  # more would make drawing the coreset cost more than reading the rows
 _MOST_SORTED = 2**14  # past this, sorting would be a large part of a quick fit
+
+
+class WeightedRows(NamedTuple):
+    """A summary's points or a batch, which nobody writes to. Rows may repeat or have no weight."""
+
+    rows: Rows
+    weights: Array
+
+    def merge(self, *others: "WeightedRows") -> "WeightedRows":
+        """Return rows whose cost is the sum of the costs of all. They are sparse if any are."""
+        if not others:
+            return self
+        rows, weights = zip(self, *others, strict=True)
+        return WeightedRows(stack(rows), np.concatenate(weights))
+
+    def backend(self, workers: Workers, *, unit: bool = False) -> Backend:
+        """Return a back end that holds these rows."""
+        if isinstance(self.rows, SparseRows):
+            return SparseBackend(self.rows, self.weights, workers, unit=unit)
+        return MemoryBackend(self.rows, self.weights, workers, unit=unit)
 
 
 @dataclass(frozen=True)
@@ -71,6 +93,11 @@ class Summary(WeightedPoints):
     def points(self) -> Array:
         """A dense float64 copy of the points."""
         return as_centers(self.rows[self.distinct])
+
+    @property
+    def weighted_rows(self) -> WeightedRows:
+        """A copy of the points, which can be merged with another summary's or summarised again."""
+        return WeightedRows(self.rows[self.distinct], self.weights[self.distinct])
 
 
 def _pilot(backend: Backend, objective: Objective, k: int, seed: int) -> Array:

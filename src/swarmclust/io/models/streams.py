@@ -17,7 +17,8 @@ from swarmclust.io.models.fields import (
     require,
 )
 from swarmclust.kernels.sparse.rows import SparseRows
-from swarmclust.search.stream import Batch, Stream, join
+from swarmclust.search.stream import Stream
+from swarmclust.search.summary import WeightedRows
 
 
 class _BatchField(Field):
@@ -44,7 +45,7 @@ class _BatchField(Field):
             arrays = self.values.read(stored["data"], sizes), *positions
             rows = as_sparse_rows(sparse.csr_array(arrays, (len(weights), sizes["features"])))
         require(len(rows) == len(weights) and np.any(weights), "its weights do not suit its rows")
-        return Batch(rows, weights)
+        return WeightedRows(rows, weights)
 
 
 class StreamField(Field):
@@ -53,7 +54,7 @@ class StreamField(Field):
     parts = Entries(reduced=ListOf(_BatchField()), waiting=ListOf(_BatchField()))
 
     def write(self, value: Any) -> Any:
-        waiting = [join(value.waiting)] if value.waiting else []
+        waiting = [WeightedRows.merge(*value.waiting)] if value.waiting else []
         return self.parts.write({"reduced": value.reduced, "waiting": waiting})
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
