@@ -18,7 +18,7 @@ from swarmclust.io.cells import Array, counted, listed, unique_names
 from swarmclust.preparation.dataset import Dataset, class_codes, load_dataset, scale_rows
 from swarmclust.preparation.scaling import SCALES, Scaler
 
-_MOST_SHOWN = 4000
+_MOST_SHOWN = 4000  # rows of a scatter plot, whose labels are kept for every run
 
 
 @dataclass(frozen=True)

@@ -26,7 +26,7 @@ from swarmclust.io.cells import counted, listed
 from swarmclust.io.formulas import csv_text
 from swarmclust.io.notices import notice
 
-MOST_RUNS = 1_000_000
+MOST_RUNS = 1_000_000  # the results of all runs are held in memory
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from swarmclust.io.cells import Array
 from swarmclust.plot import comparison as plot
 from swarmclust.report.sections import CaptionedFigure
 
-_SUCCESS_POINTS = 200
+_SUCCESS_POINTS = 200  # of a curve, enough to look smooth
 
 
 def _shown_labels(result: Comparison, place: int) -> dict[str, Array]:

@@ -11,7 +11,7 @@ from swarmclust.comparison.results import Comparison
 from swarmclust.comparison.scoring import StudyObjective
 from swarmclust.io.cells import counted, listed
 
-_MOST_NAMED = 50
+_MOST_NAMED = 50  # methods in one sentence
 
 
 def setting(result: Comparison, cases: Sequence[Case]) -> str:

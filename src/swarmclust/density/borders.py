@@ -14,12 +14,12 @@ from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 from swarmclust.labels import means_of, members, renumbered
 
-MOST_AXES = 16
-_ROWS_PER_AXIS = 8
+MOST_AXES = 16  # principal axes; a covariance along more is slow to find, and noisy
+_ROWS_PER_AXIS = 8  # so that a covariance rests on several times more rows than it has axes
 _MOST_CLUSTERS = MOST_AXES // 2  # more than these need more axes to tell them apart
 _MOST_MEMBERSHIPS = 2e5  # points times clusters; with more points, the edges draw a good border
-_ROUNDS = 10
-_MEAN_STEPS = 2
+_ROUNDS = 10  # of EM, which starts from good labels and only has to move their borders
+_MEAN_STEPS = 2  # of k-means, for the same reason
 _MOST_MOVED = 0.15  # of the points; clusters that change more are not round
 _MOST_CUT = 1.2  # times the edges that the ragged borders cut, having picked their way between them
 _RIDGE = 0.02  # of a column's mean variance

@@ -22,7 +22,7 @@ _SAMPLED_FOR_STEPS = 2_000  # rows, enough to show each common value of a rounde
 _MOST_ABOVE_NEIGHBORS = 3.0  # a histogram's bar is seldom this many times two of its neighbours
 _TOUCHING = 0.005  # clusters touch if this share of the smaller one's edges joins them
 _SOLID = 2.5  # dimensions, halfway from a surface to a volume
-_TINY = 1e-300
+_TINY = 1e-300  # the least squared distance, so that each has a logarithm
 
 
 class NeighborGraph:

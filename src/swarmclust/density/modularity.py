@@ -25,7 +25,7 @@ from swarmclust.labels import adjusted_rand, means_of, renumbered, sorted_runs
 _LONG_LIST, _SHORT_LIST, _MOST_FOR_LONG_LISTS = 30, 16, 100_000
 _NEIGHBORS_PER_ROOT = 0.8  # times the root of the points, so that a small table's classes show
 _CLIMBED = 2  # neighbours that a point may climb to; with more, basins straddle clusters
-_STEPS_PER_HALVING = 2
+_STEPS_PER_HALVING = 2  # of the resolution; each step is a level
 _BASINS_PER_RESOLUTION = 8  # above the resolution that this gives, hardly any basins merge
 _LOWEST_RESOLUTION = 0.02  # clusters that are still apart share hardly an edge
 _CONTENDING = 0.5  # a level that cuts the graph less than this share as well as the best never wins

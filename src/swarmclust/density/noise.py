@@ -13,7 +13,7 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.labels import means_of, members, renumbered
 
 _DEVIATIONS = 3.5  # marks up to 4% of a Gaussian; with more, noise beside a flat cluster is missed
-_CLIPPINGS = 6
+_CLIPPINGS = 6  # rounds in which the points that are kept grow outwards from the core
 _MOST_DIMENSIONS = 4  # in more, estimates of density spread far more than sampling explains
 _BACKGROUND = 25.0  # a background is this many times sparser than the clusters that lie in it
 _CONTACT = 0.05  # a cluster lies apart from others if a smaller share of its edges leads to them

@@ -11,7 +11,7 @@ from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 from swarmclust.labels import means_of, members
 
-_BLOCK_VALUES = 2**21
+_BLOCK_VALUES = 2**21  # 16 MB, which bounds the memory of a prediction
 _FEWEST_COLUMNS = 8  # in fewer, the tree finds the nearest point as quickly as margins are checked
 _MOST_CLUSTERS = 256  # margins are kept for every pair
 _ROUNDING = 1e-9  # of the squared range of the data and the row, far above any error in a product

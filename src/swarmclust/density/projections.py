@@ -17,7 +17,7 @@ from swarmclust.kernels.density.cuts import find_cuts
 _MOST_POINTS = 2_000  # with more, the edges show what a projection would
 _AXES = (2, 4, 8, MOST_AXES)  # few axes are searched more surely, and many hide less
 _AXIS_STARTS, _POINT_STARTS = 4, 8  # directions to start from: leading axes, and outer points
-_ROUNDS = 6
+_ROUNDS = 6  # the most times that a direction and its cut are improved in turn
 _LEAST_SHARE = 0.08  # of the points on each side of a cut; a smaller side is mostly a tail
 _DIP = 0.8  # the most that a valley's density is of the lower peak's
 _LEAST_WITHIN = 0.7  # of a side's edges; the tail of a skewed cloud seldom keeps as many

@@ -20,13 +20,13 @@ from swarmclust.labels import means_of, members
 
 _FEWEST_COLUMNS = 8  # in fewer, the tree always rules out enough
 _FEWEST_SCANNED = 256  # queries; with fewer, rounding and the trial take as long as the tree
-_TRIAL_TILES = 3
+_TRIAL_TILES = 3  # runs of 32 queries, on which the tree is tried
 
 # Past _WIDE columns, confirming neighbours in floats takes longer than finding them. So a rounded
 # distance stands if it cannot be off by _TOLERANCE of itself. It is usually far closer.
 _WIDE, _TOLERANCE = 128, 0.05
 _MOST_EXACT, _MOST_EXACT_WIDE = 32_768, 8_192  # points, at which lists become twice as quick
-_FEWEST_LISTS = 64
+_FEWEST_LISTS = 64  # so that the lists which a query scans are at most a quarter of them
 _LONGEST_LISTS = 512  # points, on average
 _PROBES = 16  # the most lists that a query scans
 _TRAINING = 32  # points for each list that place its mean

@@ -12,8 +12,8 @@ from swarmclust.kernels.density.tree import DEPTH, enclose, grow
 from swarmclust.kernels.density.walks import Walk
 from swarmclust.kernels.lanes import STRIP, TILE
 
-_BLOCK = 4096
-_FEWEST_BLOCKS = 16
+_BLOCK = 4096  # queries that a thread takes at a time
+_FEWEST_BLOCKS = 16  # so that several threads share even a small search
 _CACHED_VALUES = 2**15  # a copy of this many stays in the cache, and needs no fresh memory
 _UNRANKED = frozen(np.empty(0, np.int64))
 

@@ -17,7 +17,7 @@ _SAMPLED = 2_000  # rows on both sides of a border
 _MOST_TESTED = 20  # borders of a group
 _MOST_WHITENED = 64  # columns; in more, a covariance is slow to find and mostly noise
 _SHRINKAGE = 4.0  # rows for each column, at which a covariance is trusted as much as a sphere
-_RIDGE = 0.02
+_RIDGE = 0.02  # of the mean variance, added however many rows there are
 # Within one cloud, the mean evidence at the borders seldom reaches the log of its points, and the
 # exposure of the cores is seldom below 0.6. The less they are exposed, the less evidence is needed.
 _EXPOSURES, _MARGINS = (0.3, 1.0), (-1.8, 1.6)

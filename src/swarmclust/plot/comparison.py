@@ -19,9 +19,9 @@ from swarmclust.plot.style import GRID, INK, MUTED, NOISE, color, new_axes, plai
 _DASHES = ("-", "--", "-.")
 _MARKS = "os^Dv<>"
 _MARK_EVERY = 40  # points of a curve
-_LONGEST_NAME = 26
+_LONGEST_NAME = 26  # characters; two such names fit side by side in a legend
 _LETTER_INCHES = 0.07  # at 9 points
-_CURVE_POINTS = 200
+_CURVE_POINTS = 200  # enough to look smooth
 _MOST_MATCHED = 500  # clusters; matching them takes cubic time
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.9g}")
 

@@ -9,7 +9,7 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.plot.style import INK, axes, color, plain
 
 _PAGE_WIDTH = 11.5  # inches
-_ACROSS = 3
+_ACROSS = 3  # panels
 
 
 def _with_legend(figure: Figure) -> Figure:

@@ -13,10 +13,10 @@ from swarmclust.axes import principal_axes
 from swarmclust.missing import refuse_missing
 from swarmclust.plot.style import INK, NOISE, axes, color, plain
 
-MOST_POINTS = 10_000
-_MOST_NUMBERED = 60
+MOST_POINTS = 10_000  # more would only hide each other
+_MOST_NUMBERED = 60  # clusters; more numbers would cover the points
 _LEAST_CORRELATION = 0.4  # of a column with an axis, for the axis to stand for it
-_NAMED_COLUMNS = 3
+_NAMED_COLUMNS = 3  # in the title of an axis
 _LONGEST_TITLES = 70, 46  # characters that fit along each side
 
 

@@ -19,8 +19,8 @@ from swarmclust.kernels.lanes import TILE, bits, full, greater, lesser, part_wid
 # sorts both, and distances equal to 7 digits tie, however the data's shift and scale round them.
 TAG = 2**29 - 1
 MOST_ROWS = TAG
-FARTHEST = 1e300
-_FEW_COLUMNS = 12
+FARTHEST = 1e300  # keys stay finite, since infinity with a row number in its low bits is NaN
+_FEW_COLUMNS = 12  # with more, a lone query fills the vector lanes with its own columns
 
 
 @intrinsic

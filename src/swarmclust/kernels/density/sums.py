@@ -12,7 +12,7 @@ from swarmclust.kernels.distances import fill_distances
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import TILE, full, lesser, where
 
-EXP_RANGE = 700.0
+EXP_RANGE = 700.0  # exp(-700) is near the smallest float64
 
 
 @inlined
