@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
+from matplotlib import pyplot
 
 import swarmclust
 from swarmclust import plot
@@ -128,3 +129,10 @@ def test_plots_show_the_models_numbers():
     assert sorted(drawn.tolist()) == sorted(X[:, :2].tolist())
     with pytest.raises(ValueError, match="auto"):
         plot.k_scores(swarmclust.SwarmKMeans(2).fit(X))
+
+
+@pytest.mark.parametrize("flags", [(), ("--method", "density-peaks")])
+def test_a_page_leaves_no_figure_open_in_pyplot(page, flags):
+    before = pyplot.get_fignums()
+    assert "<svg" in page(["a", "b", "c"], *flags)
+    assert pyplot.get_fignums() == before

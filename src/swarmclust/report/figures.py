@@ -10,6 +10,7 @@ from sklearn.preprocessing import normalize
 from swarmclust import plot
 from swarmclust.io.cells import Array
 from swarmclust.plot.scatter import MOST_POINTS, axis_titles, project
+from swarmclust.plot.style import new_axes
 from swarmclust.report.histograms import has_long_tail
 from swarmclust.report.page import svg
 from swarmclust.report.profiles import unwrapped
@@ -58,7 +59,7 @@ def _two_columns(summary: FitSummary, rows: LabelledRows) -> PageFigure | None:
     if profile.columns.longitudes:
         medians[:, 0] = unwrapped(medians[:, 0], points[:, 0])
         points[:, 0] = unwrapped(points[:, 0], points[:, 0])
-    ax = plot.clusters(points, labels, medians, names)
+    ax = plot.clusters(points, labels, medians, names, new_axes())
     for column, set_scale in zip(points.T, (ax.set_xscale, ax.set_yscale), strict=True):
         if has_long_tail(column) and column.min() > 0:
             set_scale("log")
@@ -87,7 +88,7 @@ def scatter(summary: FitSummary) -> PageFigure | str:
     features = model[0].get_feature_names_out()
     named = np.delete(np.arange(width), model[0].positions("list"))
     titles = axis_titles(points, shares, rows.values[:, named], features[named])
-    ax = plot.clusters(points, rows.labels, names=["", ""])
+    ax = plot.clusters(points, rows.labels, names=["", ""], ax=new_axes())
     ax.set(xticks=[], yticks=[], xlabel=titles[0], ylabel=titles[1])
     drawn = "a row" if len(rows) == summary.n_valued else f"one of {len(rows):,} sampled rows"
     return PageFigure(
@@ -103,10 +104,10 @@ def k_evidence(summary: FitSummary) -> list[PageFigure]:
     estimator, figures = summary.estimator, []
     if len(summary.runners_up) > 1:
         caption = "The score of each number of clusters that was tried."
-        figures.append(PageFigure(svg(plot.k_scores(estimator)), caption))
+        figures.append(PageFigure(svg(plot.k_scores(estimator, new_axes())), caption))
     if hasattr(estimator, "delta_"):
         caption = "The decision graph: centres are dense, and far from any denser row."
-        figures.append(PageFigure(svg(plot.decision_graph(estimator)), caption))
+        figures.append(PageFigure(svg(plot.decision_graph(estimator, new_axes())), caption))
     return figures
 
 
@@ -115,4 +116,5 @@ def convergence(summary: FitSummary) -> list[PageFigure]:
     history: Any = getattr(summary.estimator, "history_", ())
     if len(history) < 3 or -np.diff(history["cost"]).sum() <= _LEAST_GAIN * abs(summary.cost):
         return []
-    return [PageFigure(svg(plot.convergence(summary.estimator)), "Convergence of the search.")]
+    ax = plot.convergence(summary.estimator, new_axes())
+    return [PageFigure(svg(ax), "Convergence of the search.")]
