@@ -86,11 +86,11 @@ class Fingerprint(NumpyHasher):
             self._definitions.append(value)
         return self._definitions.index(value)
 
-    def save(self, value: Any, save_persistent_id: bool = True) -> None:
+    def save(self, value: Any) -> None:
         try:
             super().save(_picklable(value))
         except Exception:  # whatever its own pickling raises
-            super().save(repr(value))
+            super().save((type(value), repr(value)))
 
     def _contents(self, value: Definition) -> Any:
         if isinstance(value, FunctionType):
