@@ -49,10 +49,7 @@ def _draw_costly(costs: Array, weights: Array, count: int, rng: np.random.Genera
 
 
 class ByteClusters(Clusters):
-    """A partition of `points` into at most `n_slots` clusters.
-
-    It begins at `labels`: a cluster for each point, or a line of candidates.
-    """
+    """A partition of `points` into at most `n_slots` clusters, which begins at `labels`."""
 
     def __init__(self, points: BytePoints, labels: Array, n_slots: int, stop: Array) -> None:
         self._points, self._stop, self._none = points, stop, n_slots
@@ -61,9 +58,8 @@ class ByteClusters(Clusters):
         self._room = aligned((1, LISTED), np.float32)
         self._neighbors = np.full((n_slots + 1, _NEIGHBORS), self._none, np.int32)
         self._opened = self._no_lists = np.empty((n_slots + 1, 0), np.int32)
-        lists = labels.reshape(len(labels), -1)
-        self._offers: Iterator[_Offer] = cycle(_DESCENT if labels.ndim == 1 else _DESCENT[::-1])
-        self.partition.candidates[:, : lists.shape[1]] = lists
+        self._offers: Iterator[_Offer] = cycle(_DESCENT)
+        self.partition.candidates[:, 0] = labels
         steps.recount(points, self.partition, self._order())
 
     def __len__(self) -> int:
@@ -77,10 +73,6 @@ class ByteClusters(Clusters):
     def live(self) -> Array:
         """The slots that hold a cluster."""
         return np.flatnonzero(self.partition.counts).astype(np.int32)
-
-    def lists(self) -> Array:
-        """Return a copy of the points' candidates."""
-        return self.partition.candidates.astype(self._slot_type)
 
     def _order(self) -> Array:
         """Return the points by cluster, so that they share centres in turn."""
@@ -148,7 +140,8 @@ class ByteClusters(Clusters):
         steps.rename_slots(partition.candidates, names)
 
     def save(self) -> tuple[Array, Array, Array]:
-        return self.lists(), self.partition.costs.copy(), self._neighbors.copy()
+        lists = self.partition.candidates.astype(self._slot_type)
+        return lists, self.partition.costs.copy(), self._neighbors.copy()
 
     def restore(self, saved: tuple[Array, Array, Array]) -> None:
         self.partition.candidates[:], self.partition.costs[:], self._neighbors[:] = saved

@@ -106,6 +106,7 @@ class ByteEngine(Engine):
     distances. The passes over all rows that follow the search make both exact.
     """
 
+    _best: Solution
     prefers_moves = rounds_points = True
     # A point's time is that of a start and three sweeps.
     # Centres from few rows leave the closing pass more to measure, which costs what they save.
@@ -139,7 +140,6 @@ class ByteEngine(Engine):
         squares, d = _weighted_squares(rows, weights), points.rows.shape[1]
         self._points = BytePoints(rows, weights, d, squares, *sphere)
         self._origin, self._cost_unit = frame.origin[0, :d], unit / frame.scale**2
-        self._best: tuple[Solution, ByteClusters] | None = None
         self._lock = threading.Lock()
 
     @classmethod
@@ -152,7 +152,8 @@ class ByteEngine(Engine):
         longest = rounded.rows.facts[:, SQUARE].max()
         if not (rounded.weights.max() <= _WEIGHT_RANGE and longest <= _LONGEST):
             return None
-        workers.map(partial(engine._begin, k), [seed], _START_SWEEPS * engine.pass_work(k))
+        work = _START_SWEEPS * engine.pass_work(k)
+        engine.first = engine._best = workers.map(partial(engine.seed, k), [seed], work)[0]
         is_precise = engine.data_cost(rounded.squares) < _MOST_SQUARES * engine.first.cost
         return engine if is_precise else None
 
@@ -180,61 +181,46 @@ class ByteEngine(Engine):
         return cost * self._cost_unit
 
     def close(self) -> None:
-        del self._points, self._best, self._first_lists
+        del self._points, self._best
 
     def pass_work(self, k: int) -> float:
         return pass_work(len(self), self._points.n_features, _SWEEP_CENTERS)
 
     def seed(self, k: int, seed: int) -> Solution:
-        return self._solution(self._seeded(k, seed), k, 1)
-
-    def _seeded(self, k: int, seed: int) -> ByteClusters:
+        """Also make a sweep, which takes less time than it saves the closing pass."""
         labels = seed_labels(self._points, k, np.random.default_rng([seed, k]))
-        return self._clusters(labels, k, NEVER)
-
-    def _begin(self, k: int, seed: int) -> None:
-        """Make `first`, with a sweep: that takes less time than it saves the closing pass."""
-        clusters = self._seeded(k, seed)
+        clusters = ByteClusters(self._points, labels, k, NEVER)
         clusters.sweep()
-        self.first, self._first_lists = self._solution(clusters, k, 1), clusters.lists()
+        return self._solution(clusters, k, 1)
 
     def restart(self, k: int, descent: Descent, *, varied: bool = False) -> Solution:
-        """Search from the seeds of `first`, which are paid for, or if `varied`, from new ones."""
-        if (stop := self.workers.stop)[HURRY]:
+        """Search from `first`, which is paid for, or if `varied`, from new seeds."""
+        if self.workers.stop[HURRY]:
             return Solution(self.first.centers, np.inf)
-        labels = self._first_lists
-        if varied or k != len(self.first.centers):
-            labels = seed_labels(self._points, k, np.random.default_rng([descent.seed, k]))
-        return self._search(self._clusters(labels, k, stop), k, descent)
+        if not varied and k == len(self.first.centers):
+            return self.descend(self.first.centers, descent)
+        labels = seed_labels(self._points, k, np.random.default_rng([descent.seed, k]))
+        return self._search(labels, k, descent)
 
     def merge(self, centers: Array, k: int, descent: Descent) -> Solution:
-        """Begin with a pass that meets all `centers`, unless their partition is still at hand."""
-        with self._lock:
-            best = self._best
-            if best and k <= len(centers) and np.array_equal(best[0].centers, centers):
-                self._best = None
-            else:
-                best = None
-        if best:
-            return self._search(best[1], k, descent)
-        if np.array_equal(self.first.centers, centers) and k == len(centers):
-            return self.restart(k, descent)
+        """Begin with a pass that meets all `centers`, unless their labels are still at hand."""
+        for known in (self.first, self._best):
+            if known.labels is not None and np.array_equal(known.centers, centers):
+                return self._search(known.labels, k, descent)
         rounded = round_rows(frozen(self.objective.admit(self.to_data(centers))), self._frame)
         usable = np.flatnonzero(rounded.facts[:, ERROR] < np.inf)
         rows, d, stop = self._points.rows, self._points.n_features, self.workers.stop
         labels = list_nearest(rows, np.arange(len(self)), rounded, usable, d, stop=stop)[0][:, 0]
         if stop[HURRY]:
             return Solution(centers[:k], np.inf)
-        return self._search(self._clusters(labels, k, stop), k, descent)
+        return self._search(labels, k, descent)
 
-    def _clusters(self, labels: Array, k: int, stop: Array) -> ByteClusters:
-        used = int(labels.max()) + 1 if labels.ndim == 1 else k
-        return ByteClusters(self._points, labels, max(used, k + int(_GROWTH[1] * k) + 1), stop)
-
-    def _search(self, clusters: ByteClusters, k: int, descent: Descent) -> Solution:
-        """Run the local search from `clusters`, which took a pass to make."""
+    def _search(self, labels: Array, k: int, descent: Descent) -> Solution:
+        """Run the local search from `labels`, which took a pass to make."""
         tolerance = max(descent.tolerance, _BEFORE_MOVE if descent.moves else _FINEST)
         fewest, most = (int(share * k) + 1 for share in _GROWTH)
+        n_slots = max(int(labels.max()) + 1, k + most)
+        clusters = ByteClusters(self._points, labels, n_slots, self.workers.stop)
         sweeps = search_locally(
             clusters,
             k,
@@ -246,8 +232,7 @@ class ByteEngine(Engine):
         )
         solution = self._solution(clusters, k, sweeps + 1)
         with self._lock:
-            if self._best is None or solution.cost < self._best[0].cost:
-                self._best = solution, clusters
+            self._best = min(self._best, solution, key=lambda found: found.cost)
         return solution
 
     def _solution(self, clusters: ByteClusters, k: int, passes: int) -> Solution:
