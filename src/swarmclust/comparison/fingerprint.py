@@ -86,7 +86,8 @@ class Fingerprint(NumpyHasher):
             self._definitions.append(value)
         return self._definitions.index(value)
 
-    def save(self, value: Any) -> None:
+    def save(self, value: Any, **_: Any) -> None:
+        """Record any value. pickle passes an option that joblib does not take."""
         try:
             super().save(_picklable(value))
         except Exception:  # whatever its own pickling raises

@@ -46,8 +46,8 @@ def table_on(
     result: Comparison, cases: Sequence[Case], caption: str, *content: Any, **options: Any
 ) -> TextTable:
     """Return a table about `cases`, which names their setting and each method's terms."""
-    notes = method_notes(result, cases)
-    return TextTable(f"{caption} {setting(result, cases)}", *content, notes=notes, **options)
+    table = TextTable(f"{caption} {setting(result, cases)}", *content, **options)
+    return table._replace(notes=method_notes(result, cases))
 
 
 def _lowest_in_bold(cells: list[str], values: pl.Series) -> list[str]:

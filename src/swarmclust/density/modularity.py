@@ -74,7 +74,7 @@ def adjacency(graph: NeighborGraph) -> sparse.csr_array:
     shares = weights[others]
     shares[:, 0] = (weights - 1).clip(0)  # its own repeats
     shares *= (weights / shares.sum(axis=1))[:, None]
-    starts = np.arange(0, shares.size + 1, k + 1, sparse.get_index_dtype(maxval=shares.size))
+    starts = np.arange(0, shares.size + 1, k + 1, dtype=sparse.get_index_dtype(maxval=shares.size))
     directed = sparse.csr_array((shares.ravel(), others.flatten(), starts), (n, n))
     return directed + directed.T
 
