@@ -88,10 +88,6 @@ def _task(function: Callable[..., Any], name: str) -> Any:
     return delayed(function, name=f"swarmclust-{name}", pure=False)
 
 
-def _with_arguments(function: Callable[..., Any], args: tuple[Any, ...], block: Block) -> Any:
-    return function(block, *args)
-
-
 def _rows_at(block: Block, positions: Array | None) -> tuple[Array, Array]:
     if positions is None:
         return block.X, block.weights
@@ -191,8 +187,7 @@ class DaskBackend(Backend):
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
         if self._local is not None:
             return self._local.map(function, *args, k=k)
-        job = partial(_with_arguments, function, args)
-        task = _task(partial(_apply, job, self._layout), "pass")
+        task = _task(partial(_apply, lambda block: function(block, *args), self._layout), "pass")
         return list(compute(*(task(*item) for item in self._inputs)))
 
     def _fetch(self, positions: Array | None) -> tuple[Array, Array]:

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmclust import clock
+from swarmclust.axes import principal_axes
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.storage import as_centers
@@ -33,7 +34,8 @@ _SAMPLE_ROWS = 3000  # more rows take longer and choose no better
 _SAMPLE_ROWS_A_CLUSTER = 16  # at the ceiling, so that a half still has 8
 _FEWEST_POINTS_A_CLUSTER = 3  # with fewer, most halves lose a whole cluster
 _SUMMARY_K_SHARE = 1 / 8  # of the ceiling: the fit's summary is drawn for this k, and most are less
-_SPARSE_AXES, _POWER_STEPS = 128, 3  # enough axes for as many topics, which need no precision
+_SPARSE_AXES = 128  # enough for as many topics. With 48, TF-IDF of 77 topics gave 33 clusters.
+_SPARSE_WIDTH = 384  # finding those axes takes as long as choosing among this many dense columns
 
 _GRID_RATIO = 1.2  # a peak of the score is wider than this. Every k up to 10 is on the grid.
 _STAGE_RATIO = 4  # the grid is climbed in stages, so that `max_time` can cut off the costliest
@@ -153,17 +155,14 @@ def _dense(rows: SparseRows, objective: Objective) -> Array:
     rows = rows[:, rows.column_counts > 0]
     if min(rows.shape) <= _SPARSE_AXES:
         return as_centers(rows)
-    from sklearn.utils.extmath import randomized_svd
-
-    scores, lengths, _ = randomized_svd(rows, _SPARSE_AXES, n_iter=_POWER_STEPS, random_state=0)
-    return objective.admit(scores * lengths)
+    return objective.admit(rows @ principal_axes(rows, _SPARSE_AXES)[1].T)
 
 
 def _sample(
     summary: Summary, backend: Backend, ceiling: int, settings: Settings, deadline: float
 ) -> Summary:
     """Return as many dense points from `summary` as the choice needs and has time for."""
-    width = _SPARSE_AXES * _POWER_STEPS if backend.is_sparse else backend.n_features
+    width = _SPARSE_WIDTH if backend.is_sparse else backend.n_features
     affordable = (deadline - clock.now()) * _VALUES_A_SECOND / (width + _ROW_OVERHEAD)
     size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * ceiling)
     size, seed = int(min(size, max(affordable, _FEWEST_SAMPLE_ROWS))), settings.draw_seed()

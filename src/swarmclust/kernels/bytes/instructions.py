@@ -63,16 +63,12 @@ def _portable(builder: Any, sums: Any, unsigned: Any, signed: Any) -> Any:
     u, s = (_cast(builder, side, _INT16) for side in (unsigned, signed))
     count = u.type.count
     eight = u.type([8] * count)
-    even = builder.mul(*(f(builder.shl(v, eight), eight) for f, v in _sides(builder, u, s)))
-    odd = builder.mul(*(f(v, eight) for f, v in _sides(builder, u, s)))
+    sides = (builder.lshr, u), (builder.ashr, s)  # each with the right shift that keeps its kind
+    even = builder.mul(*(shift(builder.shl(v, eight), eight) for shift, v in sides))
+    odd = builder.mul(*(shift(v, eight) for shift, v in sides))
     pairs = builder.sext(builder.add(even, odd), ir.VectorType(INT32, count))
     low, high = (_pick(builder, pairs, pairs, list(range(first, count, 2))) for first in (0, 1))
     return builder.add(sums, builder.add(low, high))
-
-
-def _sides(builder: Any, unsigned: Any, signed: Any) -> list[tuple[Any, Any]]:
-    """Pair each side with the right shift that keeps its kind."""
-    return [(builder.lshr, unsigned), (builder.ashr, signed)]
 
 
 class Form(NamedTuple):
@@ -254,19 +250,6 @@ def load_levels(_: Any, levels: Any, i: Any, j: Any) -> Any:
         return builder.sitofp(narrow, vector_type(STRIP_LANES))
 
     return STRIP_LANES(levels, types.intp, types.intp), emit
-
-
-@intrinsic
-def unsigned_word(_: Any, levels: Any, i: Any, j: Any) -> Any:
-    """``levels[i, j:j + 4]``, each with TOP added, as one 32-bit number."""
-
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        address, _ = locate(context, builder, levels, args, WORD)
-        kind = ir.VectorType(_INT8, WORD)
-        shifted = builder.add(_read(builder, address, INT32(0), kind), kind([TOP] * WORD))
-        return builder.bitcast(shifted, INT32)
-
-    return types.int32(levels, types.intp, types.intp), emit
 
 
 @intrinsic

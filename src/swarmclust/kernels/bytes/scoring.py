@@ -8,11 +8,11 @@ from swarmclust.kernels.access import load, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.bytes.instructions import (
     TILE_ROWS,
+    TOP,
     WORD,
     gather,
     listed_dots,
     tile_dots,
-    unsigned_word,
 )
 from swarmclust.kernels.bytes.rounding import ERROR, SQUARE, STEP, TOTAL, ByteRows
 from swarmclust.kernels.jit import inlined, kernel, routine
@@ -28,21 +28,15 @@ class Packed(NamedTuple):
     facts: Array  # (4, groups * 32) float32: `ByteRows.facts`, transposed
 
 
-def empty_packed(n: int, d: int) -> Packed:
-    """Allocate room for up to `n` packed rows of `d` columns."""
-    size = padded(n, TILE)
-    words = aligned((size // TILE, padded(d, WORD) // WORD * TILE), np.int32)
-    return Packed(words, aligned((4, size), np.float32))
-
-
 @kernel
-def pack_into(rows: ByteRows, listed: Array, packed: Packed) -> None:
-    """Pack the rows at the int32 positions `listed`, in that order."""
-    words, facts = packed
+def _pack(rows: ByteRows, listed: Array, packed: Packed) -> None:
+    levels, facts = packed.words.view(np.uint8), packed.facts
     for place in range(len(listed)):
         i, group, lane = listed[place], np.uint64(place // TILE), place % TILE
-        for word in range(words.shape[1] // TILE):
-            words[group, np.uint64(word * TILE + lane)] = unsigned_word(rows.levels, i, word * WORD)
+        for j in range(0, levels.shape[1] // TILE, WORD):
+            at = np.uint64(j * TILE + lane * WORD)
+            for q in range(WORD):
+                levels[group, at + np.uint64(q)] = rows.levels[i, np.uint64(j + q)] + TOP
         for fact in range(4):
             facts[fact, place] = rows.facts[i, fact]
     for place in range(len(listed), (len(listed) + TILE - 1) // TILE * TILE):
@@ -52,8 +46,9 @@ def pack_into(rows: ByteRows, listed: Array, packed: Packed) -> None:
 def pack(rows: ByteRows, d: int, listed: Array | None = None) -> Packed:
     """Return all `rows` of `d` columns packed, or those at the int32 positions `listed`."""
     listed = np.arange(len(rows.levels), dtype=np.int32) if listed is None else listed
-    packed = empty_packed(len(listed), d)
-    pack_into(rows, listed, packed)
+    size = padded(len(listed), TILE)
+    words = aligned((size // TILE, padded(d, WORD) // WORD * TILE), np.int32)
+    _pack(rows, listed, packed := Packed(words, aligned((4, size), np.float32)))
     return packed
 
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust.kernels.access import load_ragged, load_strip, store
+from swarmclust.kernels.access import load_strip, store
 from swarmclust.kernels.arrays import Array, aligned, frozen, padded
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import STRIP, bits, first_lane, full_strip, least, lesser
@@ -49,11 +49,8 @@ def _prepare(centers: Array, prepared: SparseCenters) -> None:
     table, places, lengths, k = prepared
     for c in range(k):
         coarse = fine = 0.0
-        for first in range(0, centers.shape[1], STRIP):
-            filled = bits(load_ragged(centers, c, first) != 0.0)  # means of sparse rows have few
-            while filled:
-                j = np.uint64(first + first_lane(filled))
-                filled &= filled - 1
+        for j in range(centers.shape[1]):
+            if centers[c, j]:  # means of sparse rows have few values
                 parts = _split_square(centers[c, j], lengths[_ROUNDER, c])
                 coarse, fine = coarse + parts[0], fine + parts[1]
                 if places[j] >= 0:
