@@ -54,9 +54,8 @@ class Pieces(NamedTuple):
     mass: Array
     square: Array  # the squared distance to its centre
     sibling: Array  # the point's next piece
-    link: Array  # the first n sorted by cluster; for an arrival, the cluster's previous arrival
-    starts: Array  # (k + 2,): where each cluster's first pieces start in `link`
-    latest: Array  # (k,): each cluster's last arrival
+    link: Array  # the cluster's previous piece
+    latest: Array  # (k,): each cluster's last piece
     used: Array  # (1,): how many pieces there are
 
 
@@ -97,8 +96,8 @@ def empty_pieces(n: int, k: int, arrivals: int) -> Pieces:
     """Allocate for `n` points and so many `arrivals`."""
     point, cluster, sibling, link = np.empty((4, n + arrivals), np.int32)
     mass, square = np.empty(n + arrivals, np.int64), np.empty(n + arrivals)
-    starts, latest, count = (np.zeros(size, np.int64) for size in (k + 2, k, 1))
-    return Pieces(point, cluster, mass, square, sibling, link, starts, latest, count)
+    latest, used = np.zeros(k, np.int64), np.zeros(1, np.int64)
+    return Pieces(point, cluster, mass, square, sibling, link, latest, used)
 
 
 def empty_graph(n: int, k: int) -> tuple[Edges, Nodes]:
@@ -133,7 +132,7 @@ def _assign_by_price(
     """Put each point whole in its cheapest cluster, and find every edge."""
     n, k, squares = len(rows), len(centers.means), centers.squares
     for a in range(k):
-        nodes.excess[a], pieces.starts[a + 2], pieces.latest[a] = 0, 0, _NONE
+        nodes.excess[a], pieces.latest[a] = 0, _NONE
         for b in range(0, squares.shape[1], TILE):
             store(edges.loss, a, b, full(squares, np.inf))
         for b in range(k):
@@ -154,13 +153,8 @@ def _assign_by_price(
         pieces.point[i], pieces.cluster[i], pieces.sibling[i] = i, a, _NONE
         pieces.mass[i], pieces.square[i] = masses[i], own
         nodes.excess[a] += masses[i]
-        pieces.starts[a + 2] += 1
-    pieces.starts[1], pieces.used[0] = 0, n
-    for a in range(k):
-        pieces.starts[a + 2] += pieces.starts[a + 1]
-    for i in range(n):
-        pieces.link[pieces.starts[pieces.cluster[i] + 1]] = i
-        pieces.starts[pieces.cluster[i] + 1] += 1
+        pieces.link[i], pieces.latest[a] = pieces.latest[a], i
+    pieces.used[0] = n
 
 
 @inlined
@@ -189,26 +183,16 @@ def _enqueue(edges: Edges, a: int, b: int, loss: float, point: float) -> None:
     queue[a, b, at, 0], queue[a, b, at, 1] = loss, point
 
 
-@inlined
-def _offer(
-    rows: Array, means: Array, pieces: Pieces, edges: Edges, piece: int, a: int, b: int
-) -> None:
-    if pieces.mass[piece]:
-        loss = squared_gap(rows, pieces.point[piece], means, b) - pieces.square[piece]
-        if edges.queued[a, b] < edges.queue.shape[2] or loss < edges.queue[a, b, 0, 0]:
-            _enqueue(edges, a, b, loss, pieces.point[piece])
-
-
 @routine
 def _renew(rows: Array, means: Array, pieces: Pieces, edges: Edges, a: int, b: int) -> None:
     """Give an edge the next point of its queue, which is first filled if it is empty."""
-    if not edges.queued[a, b]:
-        for at in range(pieces.starts[a], pieces.starts[a + 1]):
-            _offer(rows, means, pieces, edges, pieces.link[at], a, b)
-        piece = pieces.latest[a]
-        while piece != _NONE:
-            _offer(rows, means, pieces, edges, piece, a, b)
-            piece = pieces.link[piece]
+    piece = _NONE if edges.queued[a, b] else pieces.latest[a]
+    while piece != _NONE:
+        if pieces.mass[piece]:
+            loss = squared_gap(rows, pieces.point[piece], means, b) - pieces.square[piece]
+            if edges.queued[a, b] < edges.queue.shape[2] or loss < edges.queue[a, b, 0, 0]:
+                _enqueue(edges, a, b, loss, pieces.point[piece])
+        piece = pieces.link[piece]
     edges.loss[a, b] = np.inf
     if edges.queued[a, b]:
         edges.queued[a, b] -= 1
