@@ -59,7 +59,7 @@ class Evidence:
 
     def __init__(self, rows: Array, weights: Array) -> None:
         n = len(weights)
-        self._rows, self._weights = rows.astype(np.float64), weights
+        self._rows, self._weights = rows.astype(np.float64, copy=False), weights
         probes, self._shares = evenly_by_weight(weights, max(_MOST_PAIRS // n, _FEWEST_PROBES))
         count, step = max(min(_NEIGHBORS, int(_NEIGHBOR_SHARE * n)), 1), max(_BLOCK // n, 32)
         self._probes, self._neighbors = probes, np.empty((len(probes), count), np.intp)

@@ -105,8 +105,9 @@ class Candidates:
         self._rng, engine = np.random.default_rng(seed), make_engine(sample, SSE, k, workers, seed)
         self.whole, self.engine = Sweep(engine, seed), engine
         self.tried: dict[int, Candidate] = {}
-        self._evidence = Evidence(engine.rows, engine.weights)
-        self._rows = MemoryBackend(engine.rows, None, workers)
+        rows = engine.rows.astype(np.float64)
+        self._evidence = Evidence(rows, engine.weights)
+        self._rows = MemoryBackend(rows, None, workers)
         # A point is in a half if any of the rows that it stands for is.
         self._chances = 1 - 0.5 ** np.maximum(engine.weights / np.median(engine.weights), 1)
         self._halves: list[Sweep] = []
