@@ -44,7 +44,6 @@ def rows(tmp_path, monkeypatch):
 @pytest.mark.parametrize("held", [1, 10**6])
 def test_a_folder_gives_what_one_file_gives(cli, rows, flags, held, monkeypatch):
     monkeypatch.setattr(lazy, "_HELD_VALUES", held)
-    monkeypatch.setattr(folders, "_HELD_BYTES", held)
     flags = "-k", 3, *flags.split(), "--json"
     whole = cli("fit", "whole.parquet", "--out", "one.parquet", *flags)
     parts = cli("fit", "in", "--out", "out", *flags)

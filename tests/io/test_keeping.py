@@ -180,11 +180,14 @@ def test_a_part_of_a_file_and_an_index_that_is_only_in_the_footer(zone):
     times = pd.date_range("2024", periods=10, tz=zone)
     frame = pd.DataFrame({"x": range(10), "t": times}, pd.RangeIndex(100, 120, 2, name="id"))
     frame.to_parquet(file := io.BytesIO(), row_group_size=3)
-    raw = file.getvalue()
-    assert (read_parquet("t", raw).height, read_parquet("t", raw).columns) == (10, ["x", "t", "id"])
-    assert read_parquet("t", raw, ["id", "x", "y"], 5, 2).rows() == [(5, 110), (6, 112)]
-    assert read_parquet("t", raw, ["id"], 9, 5).rows() == [(118,)]
-    assert read_parquet("t", raw, length=0).schema == read_parquet("t", raw).schema
+
+    def read(*args):
+        return read_parquet("t", file.getvalue(), *args).cells
+
+    assert (read().height, read().columns) == (10, ["x", "t", "id"])
+    assert read(["id", "x", "y"], slice(5, 7)).rows() == [(5, 110), (6, 112)]
+    assert read(["id"], slice(9, 14)).rows() == [(118,)]
+    assert read(None, slice(0)).schema == read().schema
 
 
 def noted(tmp_path, notes, separator="\t", ending="\n", quotes=None):

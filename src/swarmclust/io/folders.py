@@ -20,8 +20,6 @@ from swarmclust.io.parquet import read_parquet, read_schema
 Result = TypeVar("Result")
 
 _PIECE_CELLS = 2**21
-_SMALL_CELLS = 2**17
-_HELD_BYTES = 2**27
 _CONNECT_SECONDS = 10
 _SAMPLED_PIECES = 8  # enough to see what a column holds, at a small part of the cost of a pass
 
@@ -49,7 +47,6 @@ class Piece:
         title: The file's path from the folder's name on, for notices.
         schema: The columns of the whole folder.
         keys: The columns that only the names of its subfolders hold, and their values here.
-        held: The rows, if they are so few that keeping them beats opening their file again.
     """
 
     path: Path
@@ -59,16 +56,13 @@ class Piece:
     title: str
     schema: Mapping[str, pl.DataType]
     keys: Mapping[str, str | None]
-    held: pl.DataFrame | None = None
 
-    def load(self, names: Sequence[str] | None = None) -> pl.DataFrame:
-        """Read the rows from their file, in those of `names` that it has."""
-        return read_parquet(self.path, self.path, names, self.start, self.length)
-
-    def cells(self, names: Sequence[str] | None = None) -> pl.DataFrame:
+    def read(self, names: Sequence[str] | None = None) -> Table:
         """Return the rows in the folder's types. A column that this file lacks is all gaps."""
         names = list(self.schema) if names is None else names
-        own = (self.load(names) if self.held is None else self.held).to_dict()
+        rows = slice(self.start, self.start + self.length)
+        stored = read_parquet(self.path, self.path, set(names), rows)
+        own = dict(zip(stored.header, stored.cells, strict=True))
 
         def column(name: str) -> pl.Series:
             kind = self.schema.get(name, pl.Null())
@@ -76,11 +70,7 @@ class Piece:
                 return _widened(own[name], kind, self.path)
             return pl.Series(name, [self.keys.get(name)]).cast(kind).new_from_index(0, self.length)
 
-        return pl.DataFrame([column(name) for name in names])
-
-    def read(self, names: Sequence[str] | None = None) -> Table:
-        """Return `cells` as a table."""
-        return Table.of(str(self.path), self.cells(names), self.start + 1)
+        return Table.of(str(self.path), pl.DataFrame(list(map(column, names))), self.start + 1)
 
 
 def _key_type(values: Sequence[str | None]) -> pl.DataType:
@@ -130,9 +120,7 @@ def read_folder(source: str) -> Table:
     """Return the rows of every file in a folder, in memory."""
     files, notes = _whole_files(source)
     check_shape(source, sum(file.length for file in files), len(files[0].schema))
-    table = Table.of(source, pl.concat([file.cells() for file in files]))
-    table.notes += notes
-    return table
+    return replace(Table.of(source, pl.concat([file.read().cells for file in files])), notes=notes)
 
 
 def _split(file: Piece, suffix: str) -> Iterator[Piece]:
@@ -160,15 +148,6 @@ def _pieces(files: Sequence[Piece]) -> list[Piece]:
             for i, p in enumerate(pieces)
         ]
     return pieces
-
-
-def _held(pieces: Sequence[Piece], width: int) -> Iterator[Piece]:
-    room = _HELD_BYTES
-    for piece in pieces:
-        if room > 0 and piece.length * width <= _SMALL_CELLS:
-            cells = piece.load()
-            piece, room = replace(piece, held=cells), room - int(cells.estimated_size())
-        yield piece
 
 
 @contextmanager
@@ -210,11 +189,10 @@ class Folder:
     notes: list[str]
 
     @classmethod
-    def at(cls, source: str, local: bool) -> "Folder":
-        """Divide a folder. If the work is `local`, small files are read now and kept."""
+    def at(cls, source: str) -> "Folder":
+        """Divide a folder into pieces."""
         files, notes = _whole_files(source)
-        pieces, names = _pieces(files), list(files[0].schema)
-        return cls(source, list(_held(pieces, len(names))) if local else pieces, names, notes)
+        return cls(source, _pieces(files), list(files[0].schema), notes)
 
     @property
     def n_rows(self) -> int:

@@ -12,7 +12,7 @@ import polars as pl
 from swarmclust.io.atomic import whole_file
 from swarmclust.io.cells import Array, Table, blank_rows
 from swarmclust.io.formulas import escape_formulas
-from swarmclust.io.parquet import write_parquet, write_stored
+from swarmclust.io.parquet import write_parquet
 from swarmclust.io.typed import parquet_columns, sheet_rows
 from swarmclust.io.workbooks import MOST_COLUMNS, MOST_ROWS, write_workbook
 
@@ -86,10 +86,9 @@ def write_labelled(
             pairs = zip(sheet_rows(table), added.iter_rows(), strict=True)
             rows = ([*cells, *new] for cells, new in pairs)
             write_workbook(draft, table.header + added.columns, rows, profiles())
-        elif name.endswith(".parquet") and table.stored is not None:
-            write_stored(draft, table.stored, added)
         elif name.endswith(".parquet"):
-            write_parquet(draft, pl.DataFrame([*parquet_columns(table), *added]))
+            own = parquet_columns(table) if table.stored is None else []
+            write_parquet(draft, [*own, *added], table.stored)
         else:
             with draft.open("wb") as file:
                 separator = "\t" if name.endswith((".tsv", ".tsv.gz")) else ","

@@ -77,10 +77,19 @@ def _exact_times(micro: pl.Series, nano: pl.Series) -> pl.Series:
     return as_text(micro) + rest.cast(pl.String).str.zfill(3)
 
 
-def _read(
-    source: object, file: Path | bytes, wanted: Container[str] | None, part: slice
-) -> tuple[pl.DataFrame, Any]:
-    """Return some rows, and the PyArrow table that they came from if Polars could not read them."""
+def _extended(stored: Any, columns: Iterable[pl.Series]) -> Any:
+    for column in columns:
+        stored = stored.append_column(column.name, column.to_arrow())
+    return stored
+
+
+def read_parquet(
+    source: object,
+    file: Path | bytes,
+    wanted: Container[str] | None = None,
+    part: slice = slice(None),
+) -> Table:
+    """Return `part` of a file's rows, in those of the `wanted` columns that it has."""
     from swarmclust.io.arrow import column_text, needs_text
 
     with _opened(source, file) as reader:
@@ -97,9 +106,8 @@ def _read(
         if not int96 and not any(map(needs_text, fields)):
             file = file.absolute() if isinstance(file, Path) else file  # or Polars expands a ~
             scan = pl.scan_parquet(file, glob=False, hive_partitioning=False)
-            scan = scan if wanted is None else scan.select(pl.nth(places))
-            cells = scan.slice(rows.start, len(rows)).collect()
-            return pl.DataFrame([*cells, *index]) if index else cells, None
+            cells = scan.select(pl.nth(places)).slice(rows.start, len(rows)).collect()
+            return Table.of(str(source), pl.DataFrame([*cells, *index]))
         if len({field.name for field in fields}) < len(fields):
             raise ValueError(f"{source} has two columns of one name. Rename one of them.")
         stored = _arrow_rows(reader, [fields[j].name for j in places], rows)
@@ -113,52 +121,30 @@ def _read(
                 nano = pl.Series(column.name, _arrow_rows(reader, [column.name], rows)[0])
             columns[place] = _exact_times(column, nano)
             stored = stored.set_column(place, column.name, columns[place].to_arrow())
-    for column in index:
-        stored = stored.append_column(column.name, column.to_arrow())
-    return pl.DataFrame([*columns, *index]), stored.replace_schema_metadata()
-
-
-def read_parquet(
-    source: object,
-    file: Path | bytes,
-    names: Iterable[str] | None = None,
-    start: int = 0,
-    length: int | None = None,
-) -> pl.DataFrame:
-    """Return `length` rows of a file from `start` on, in those of `names` that it has."""
-    part = slice(start, None if length is None else start + length)
-    return _read(source, file, None if names is None else set(names), part)[0]
+    table = Table.of(str(source), pl.DataFrame([*columns, *index]))
+    return replace(table, stored=_extended(stored, index).replace_schema_metadata())
 
 
 def read_schema(path: Path) -> tuple[int, dict[str, pl.DataType]]:
     """Return a file's number of rows, and the types that `read_parquet` gives its columns."""
     with _opened(path, path) as reader:
         height, int96 = reader.metadata.num_rows, _int96_columns(reader)
-    schema = dict(read_parquet(path, path, length=0).schema)
+    empty = read_parquet(path, path, part=slice(0))
+    schema = dict(zip(empty.header, empty.cells.dtypes, strict=True))
     if int96:  # only their values show whether these need nanoseconds
-        schema |= read_parquet(path, path, int96, length=_SAMPLED_ROWS).schema
+        schema |= read_parquet(path, path, int96, slice(_SAMPLED_ROWS)).cells.schema
     return height, schema
 
 
-def read_parquet_table(source: str, file: Path | bytes) -> Table:
-    """Return the table in a file."""
-    cells, stored = _read(source, file, None, slice(None))
-    return replace(Table.of(source, cells), stored=stored)
+def write_parquet(path: Path, columns: Iterable[pl.Series], stored: Any = None) -> None:
+    """Write columns, after any `stored` PyArrow table. A failure of the disk is an `OSError`."""
+    if stored is not None:
+        from pyarrow.parquet import write_table
 
-
-def write_stored(path: Path, stored: Any, added: pl.DataFrame) -> None:
-    """Write a PyArrow table, with its own types, and the `added` columns."""
-    from pyarrow.parquet import write_table
-
-    for column in added:
-        stored = stored.append_column(column.name, column.to_arrow())
-    with path.open("wb") as file:
-        write_table(stored, file, compression="zstd")
-
-
-def write_parquet(path: Path, rows: pl.DataFrame) -> None:
-    """Write a Parquet file, with any failure of the disk as an `OSError`."""
+        with path.open("wb") as file:
+            write_table(_extended(stored, columns), file, compression="zstd")
+        return
     try:
-        rows.write_parquet(path)
+        pl.DataFrame(list(columns)).write_parquet(path)
     except pl.exceptions.ComputeError as error:
         raise OSError(str(error)) from None

@@ -9,17 +9,16 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Table
+from swarmclust.io.cells import Table, unique_names
 from swarmclust.io.delimited import read_delimited
 from swarmclust.io.folders import read_folder
 from swarmclust.io.limits import check_shape
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.packed import unpack
-from swarmclust.io.parquet import read_parquet_table
+from swarmclust.io.parquet import read_parquet
 from swarmclust.io.workbooks import read_workbook
 
 DEMOS = ("iris", "wine", "breast_cancer", "digits", "diabetes")
-_BLOCK_VALUES = 2**15
 # These would be refused all the same, but as text with a wrong encoding or without columns.
 _OTHER_FORMATS = (".feather", ".arrow", ".pkl", ".dta", ".sav", ".rds", ".h5", ".mat", ".sqlite")
 _MARKUP = rb'(?i)\s*(\[\s*)?\{\s*"[^"]*"\s*:|\s*<(\?xml|!doctype|html|table)\b'  # JSON, XML, HTML
@@ -52,17 +51,13 @@ def _read_array(source: str, file: Path | bytes) -> Table:
         )
     rows, dtype = array.reshape(len(array), -1), array.dtype.newbyteorder("=")
     check_shape(source, *rows.shape)
-    columns = np.empty(rows.shape[::-1], dtype if dtype.kind in "iu" or dtype == "f4" else float)
-    step = max(_BLOCK_VALUES // len(columns), 64)
-    for start in range(0, len(rows), step):  # rows turn into columns within the cache
-        columns[:, start : start + step] = rows[start : start + step].T
-    named = [pl.Series(f"column_{j}", values) for j, values in enumerate(columns, 1)]
-    return Table.of(source, pl.DataFrame(named))
+    rows = np.array(rows, dtype if dtype.kind in "iu" or dtype == "f4" else float, order="F")
+    return Table.of(source, pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row"))
 
 
 def _binary_reader(start: bytes) -> Callable[[str, Path | bytes], Table] | None:
     if re.match(rb"PAR1[^\t\r\n -~]", start):  # text may start with a column named PAR1
-        return read_parquet_table
+        return read_parquet
     return _read_array if start.startswith(b"\x93NUMPY") else None
 
 

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import polars as pl
 
 from swarmclust.io.atomic import whole_file, whole_folder
 from swarmclust.io.cells import Array, Table, find_columns
@@ -74,7 +73,7 @@ def _label_piece(
         added = new_columns(names, values, labels, memberships, details)
         # A worker may die in mid-write, and another then writes the same piece.
         with whole_file(draft / piece.name) as file:
-            write_parquet(file, pl.DataFrame([*kept, *added]))
+            write_parquet(file, [*kept, *added])
     cells = [table.cells[name] for name in task.columns.texts]
     numbers = np.arange(len(labels)) + 1
     rows = LabelledRows.of(values, labels, cells, numbers, model.has_wild_cell(values))
@@ -101,7 +100,7 @@ def _check_out(folder: Folder, out: Path | None) -> None:
 
 
 def _open(job: Job) -> Folder:
-    folder = Folder.at(job.data, local=job.scheduler is None)
+    folder = Folder.at(job.data)
     _check_out(folder, job.out)
     notice(*folder.notes)
     return folder
