@@ -4,6 +4,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from swarmclust import segment
@@ -230,3 +232,32 @@ def test_files_in_different_units_are_refused(cli, first, second, units):
     write_parts({"w": first}, {"w": second})
     with pytest.raises(ValueError, match=f"column 'w' in the units {units}"):
         segment("parts", 2)
+
+
+@pytest.mark.parametrize("source", ["in", "in/^k$=u/0.parquet"])
+@pytest.mark.parametrize("int96", [False, True])
+def test_names_that_polars_takes_for_patterns(cli, source, int96):
+    group = np.arange(40) % 2
+    columns = {
+        "*": 10 * group + np.arange(40) % 3,
+        "* ": np.where(group, "left", "right"),
+        "^a.*$": np.where(group, "50.5", "1.5"),
+        "ab": group + np.linspace(0, 0.1, 40),
+        "^$": pa.array(np.arange(40) * 1001, pa.timestamp("ns")),
+    }
+    for key, more in ("u", {}), ("v", {"*": columns["*"] + 0.5}):
+        Path(f"in/^k$={key}").mkdir(parents=True)
+        table = pa.table(columns | more)
+        pq.write_table(table, f"in/^k$={key}/0.parquet", use_deprecated_int96_timestamps=int96)
+    flags = "-k", 2, "--exclude", "ab", "--label", "* ", "--model", "m", "--report", "r.html"
+    result = cli("fit", source, *flags, "--out", "fit.parquet", "--json")
+    assert result["ari"] == 1
+    assert {"*", "^a.*$"} <= {name.strip() for name in result["columns"]}
+    cli("predict", "m", source, "--out", "predict.parquet")
+    cli("predict", "m", source, "--out", "predict.csv")
+    labels = pd.read_csv("predict.csv")["cluster"][:40].tolist()
+    assert list(pd.read_csv("predict.csv"))[:5] == list(columns)
+    for out in "fit.parquet", "predict.parquet":
+        path = Path(out, "^k$=u/0.parquet") if source == "in" else out
+        written = pq.ParquetFile(path).read().to_pydict()
+        assert written == pa.table(columns).to_pydict() | {"cluster": labels}

@@ -141,3 +141,8 @@ def test_masked_cells_are_gaps(form):
     assert result.labels.tolist() in ([0, 0, 0, 1, 1, 1], [1, 1, 1, 0, 0, 0])
     assert result.pipeline.predict(data).tolist() == result.labels.tolist()
     assert result.summary.n_complete == 4
+
+
+def test_a_frames_names_are_written_as_they_were(tmp_path):
+    segment({"*": [1, 2, 9, 8], "^a$": [1, 3, 7, 9]}, 2, out=tmp_path / "o.parquet")
+    assert list(pl.read_parquet_schema(tmp_path / "o.parquet")) == ["*", "^a$", "cluster"]

@@ -109,6 +109,12 @@ def test_columns_that_read_back_the_same_become_numbers(tmp_path, kind):
     assert labelled(tmp_path / "in.csv", kind)[1:] == [[1.5, 12, 0.25, 0], [2, -7, 3.5, 1]]
 
 
+def test_parquet_gets_the_written_names_that_tell_columns_apart(tmp_path):
+    (tmp_path / "in.csv").write_text("a, b,c,c,*,,column_6\n1,2,3,4,5,6,7\n2,5,1,1,1,1,1\n")
+    names = ["a", " b", "c", "c_2", "*", "column_6", "column_6_2", "cluster"]
+    assert labelled(tmp_path / "in.csv", "parquet")[0] == names
+
+
 def parquet(folder, column, **options):
     pq.write_table(pa.table({"a": range(len(column)), "c": column}), folder / "in.pq", **options)
     return folder / "in.pq"

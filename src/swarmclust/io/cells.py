@@ -52,10 +52,8 @@ class Table:
     @classmethod
     def of(cls, source: str, cells: pl.DataFrame, first_row: int = 1) -> "Table":
         """Return the table of a frame that has its own names and types."""
-        header = cells.columns
-        if (names := list(map(_literal, header))) != header:
-            cells = cells.clone()
-            cells.columns = names
+        header, cells = cells.columns, cells.clone()
+        cells.columns = literal_names(header)
         return cls(source, cells, header, np.arange(cells.height) + first_row)
 
     def keep(self, kept: Array) -> None:
@@ -96,14 +94,20 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'s' * (count != 1)}"
 
 
-def _literal(name: str) -> str:
-    """Add a space to a name that Polars would take for a pattern of names."""
-    return f"{name} " if name == "*" or (name.startswith("^") and name.endswith("$")) else name
+def literal_names(header: Sequence[str]) -> list[str]:
+    """Add spaces to the names that Polars would take for patterns, until no other has that name."""
+    taken, names = set(header), []
+    for name in header:
+        is_pattern = name == "*" or (name.startswith("^") and name.endswith("$"))
+        while is_pattern and name in taken:
+            name += " "
+        names.append(name)
+    return names
 
 
 def unique_names(header: Iterable[str]) -> list[str]:
     """Return trimmed names, with blank ones filled in and repeated ones numbered."""
-    wanted = [_literal(name.strip()) or f"column_{place}" for place, name in enumerate(header, 1)]
+    wanted = literal_names([name.strip() or f"column_{j}" for j, name in enumerate(header, 1)])
     taken, names = set(wanted), dict[str, None]()
     for name in wanted:
         fresh, number = name, 1

@@ -9,9 +9,10 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any, TypeVar
 
+import numpy as np
 import polars as pl
 
-from swarmclust.io.cells import Table, listed
+from swarmclust.io.cells import Table, listed, literal_names
 from swarmclust.io.limits import check_shape
 from swarmclust.io.listing import PARQUET_SUFFIXES, list_folder, partition_keys
 from swarmclust.io.notices import bare_name
@@ -45,7 +46,7 @@ class Piece:
 
     Attributes:
         title: The file's path from the folder's name on, for notices.
-        schema: The columns of the whole folder.
+        schema: The columns of the whole folder, under the names that its files have.
         keys: The columns that only the names of its subfolders hold, and their values here.
     """
 
@@ -59,18 +60,21 @@ class Piece:
 
     def read(self, names: Sequence[str] | None = None) -> Table:
         """Return the rows in the folder's types. A column that this file lacks is all gaps."""
-        names = list(self.schema) if names is None else names
+        written = dict(zip(literal_names(list(self.schema)), self.schema, strict=True))
+        names = list(written) if names is None else names
+        header = [written.get(name, name) for name in names]
         rows = slice(self.start, self.start + self.length)
-        stored = read_parquet(self.path, self.path, set(names), rows)
+        stored = read_parquet(self.path, self.path, set(header), rows)
         own = dict(zip(stored.header, stored.cells, strict=True))
 
         def column(name: str) -> pl.Series:
             kind = self.schema.get(name, pl.Null())
             if name in own and own[name].dtype != pl.Null:
                 return _widened(own[name], kind, self.path)
-            return pl.Series(name, [self.keys.get(name)]).cast(kind).new_from_index(0, self.length)
+            return pl.Series([self.keys.get(name)]).cast(kind).new_from_index(0, self.length)
 
-        return Table.of(str(self.path), pl.DataFrame(list(map(column, names))), self.start + 1)
+        cells = pl.DataFrame(dict(zip(names, map(column, header), strict=True)))
+        return Table(str(self.path), cells, header, np.arange(self.length) + self.start + 1)
 
 
 def _key_type(values: Sequence[str | None]) -> pl.DataType:
@@ -83,9 +87,11 @@ def _key_type(values: Sequence[str | None]) -> pl.DataType:
 def _common_schema(source: str, files: Sequence[Piece]) -> dict[str, pl.DataType]:
     """Return every column of any file, in a type that serves all, and then the partition keys."""
     distinct = dict.fromkeys(tuple(file.schema.items()) for file in files)
+    header = list(dict.fromkeys(name for schema in distinct for name, _ in schema))
+    literal = dict(zip(header, literal_names(header), strict=True))
     try:
-        empty = [pl.DataFrame(schema=dict(schema)) for schema in distinct]
-        schema = dict(pl.concat(empty, how="diagonal_relaxed").schema)
+        empty = [pl.DataFrame(schema={literal[n]: kind for n, kind in own}) for own in distinct]
+        schema = dict(zip(header, pl.concat(empty, how="diagonal_relaxed").dtypes, strict=True))
     except pl.exceptions.PolarsError as error:
         raise ValueError(
             f"The files in {source} disagree on a column's type ({error}). Give them one schema."
@@ -120,7 +126,8 @@ def read_folder(source: str) -> Table:
     """Return the rows of every file in a folder, in memory."""
     files, notes = _whole_files(source)
     check_shape(source, sum(file.length for file in files), len(files[0].schema))
-    return replace(Table.of(source, pl.concat([file.read().cells for file in files])), notes=notes)
+    cells = pl.concat([file.read().cells for file in files])
+    return replace(Table.of(source, cells), header=list(files[0].schema), notes=notes)
 
 
 def _split(file: Piece, suffix: str) -> Iterator[Piece]:
@@ -192,7 +199,7 @@ class Folder:
     def at(cls, source: str) -> "Folder":
         """Divide a folder into pieces."""
         files, notes = _whole_files(source)
-        return cls(source, _pieces(files), list(files[0].schema), notes)
+        return cls(source, _pieces(files), literal_names(list(files[0].schema)), notes)
 
     @property
     def n_rows(self) -> int:

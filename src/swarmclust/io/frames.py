@@ -1,5 +1,6 @@
 """A table from a pandas or Polars frame, or from an array."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,12 @@ def frame_table(data: Any, source: str = "data") -> Table:
                 f"{source} is a {type(data).__name__}. Give a path, or a pandas or Polars frame."
             )
         names = unique_names(name for name, _ in pairs)
+        header = [
+            name if name.strip() else own for (name, _), own in zip(pairs, names, strict=True)
+        ]
         data = pl.DataFrame([as_series(n, own) for n, (_, own) in zip(names, pairs, strict=True)])
+    else:
+        header = data.columns
     if data.is_empty():
         raise ValueError(f"{source} has no rows. Check the step that made it.")
-    return Table.of(source, data, first_row=0)
+    return replace(Table.of(source, data, first_row=0), header=header)

@@ -118,21 +118,24 @@ def read_parquet(
     for place, column in enumerate(columns):
         if column.name in int96:
             with _opened(source, file, "ns") as reader:
-                nano = pl.Series(column.name, _arrow_rows(reader, [column.name], rows)[0])
-            columns[place] = _exact_times(column, nano)
+                nano = pl.Series(_arrow_rows(reader, [column.name], rows)[0])
+            columns[place] = _exact_times(column.alias(""), nano).alias(column.name)
             stored = stored.set_column(place, column.name, columns[place].to_arrow())
     table = Table.of(str(source), pl.DataFrame([*columns, *index]))
     return replace(table, stored=_extended(stored, index).replace_schema_metadata())
+
+
+def _types(table: Table) -> dict[str, pl.DataType]:
+    return dict(zip(table.header, table.cells.dtypes, strict=True))
 
 
 def read_schema(path: Path) -> tuple[int, dict[str, pl.DataType]]:
     """Return a file's number of rows, and the types that `read_parquet` gives its columns."""
     with _opened(path, path) as reader:
         height, int96 = reader.metadata.num_rows, _int96_columns(reader)
-    empty = read_parquet(path, path, part=slice(0))
-    schema = dict(zip(empty.header, empty.cells.dtypes, strict=True))
+    schema = _types(read_parquet(path, path, part=slice(0)))
     if int96:  # only their values show whether these need nanoseconds
-        schema |= read_parquet(path, path, int96, slice(_SAMPLED_ROWS)).cells.schema
+        schema |= _types(read_parquet(path, path, int96, slice(_SAMPLED_ROWS)))
     return height, schema
 
 

@@ -115,8 +115,8 @@ def parquet_columns(table: Table) -> list[pl.Series]:
         columns = list(map(_from_sheet, table.cells, zip(*table.native, strict=True)))
     else:
         columns = table.cells.get_columns()
-    uses = Counter(name.strip() for name in table.header)
+    uses = Counter([*table.header, *table.cells.columns])
     return [
-        column.alias(name) if name.strip() and uses[name.strip()] == 1 else column
+        column.alias(name) if name.strip() and uses[name] == 1 else column
         for column, name in zip(columns, table.header, strict=True)
     ]

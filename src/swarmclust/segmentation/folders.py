@@ -68,7 +68,8 @@ def _label_piece(
     if draft is not None:
         # A key that the path holds stays there alone: pandas refuses to find it in both places.
         in_path = piece.keys.keys() & partition_keys(piece.name)
-        kept = [column for column in table.cells if column.name not in in_path]
+        pairs = zip(table.cells, table.header, strict=True)
+        kept = [column.alias(name) for column, name in pairs if name not in in_path]
         details = [] if task.fences is None else detail_columns(model, values, labels, task.fences)
         added = new_columns(names, values, labels, memberships, details)
         # A worker may die in mid-write, and another then writes the same piece.
