@@ -6,8 +6,7 @@ import warnings
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
-from importlib.util import find_spec
+from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +15,9 @@ from PIL import Image, UnidentifiedImageError
 
 from swarmclust.io.atomic import whole_file
 from swarmclust.io.bitmaps import read_bitmap
-from swarmclust.io.cells import listed
+from swarmclust.io.cells import Array, listed
 from swarmclust.io.notices import notice
-from swarmclust.io.raster import GREY, RGB, Array, Metadata, Raster, UnsupportedPictureError
+from swarmclust.io.raster import GREY, RGB, Metadata, Raster, UnsupportedPictureError, widened
 
 _TIFF_SIGNATURES = (b"II", b"MM")  # Its two byte orders.
 _TIFF_SUFFIXES = (".tif", ".tiff")
@@ -40,9 +39,7 @@ _DECODING_ERRORS = (
 def _locate(source: str) -> Path:
     if not source.startswith("demo:"):
         return Path(source)
-    package = find_spec("sklearn")
-    assert package is not None
-    return Path(str(package.origin)).parent / "datasets" / "images" / f"{source[5:].lower()}.jpg"
+    return Path(str(files("sklearn") / "datasets" / "images" / f"{source[5:].lower()}.jpg"))
 
 
 @contextmanager
@@ -81,7 +78,7 @@ def read_raster(source: str) -> Raster:
 
 
 def keeps_own_type(path: Path, kind: np.dtype[Any], metadata: Metadata) -> bool:
-    """Whether `write_exact` takes these values in the format of `path`."""
+    """Whether `write_picture` takes these values in the format of `path`."""
     if path.suffix.lower() == ".png":
         return metadata.channels == GREY and kind == np.uint16
     return path.suffix.lower() in _TIFF_SUFFIXES
@@ -99,45 +96,15 @@ def notice_losses(path: Path, kind: np.dtype[Any], metadata: Metadata) -> None:
         notice(f"{path} does not keep the input's {listed(lost)}. A name that ends in .tif does.")
 
 
-def write_exact(path: Path, pixels: Array, metadata: Metadata, alpha: Array | None) -> None:
-    """Write pixels of shape (height, width, channels) in their own type."""
-    is_tiff = path.suffix.lower() in _TIFF_SUFFIXES
-    if metadata.white_is_zero and not is_tiff:
-        pixels = np.iinfo(pixels.dtype).max - pixels
-    if alpha is None and not is_tiff:
-        write_bitmap(path, Image.fromarray(pixels[..., 0]), metadata.profile)
-        return
-    if alpha is not None and is_tiff and _can_mark_no_data(pixels, metadata, alpha):
-        pixels = np.where(alpha[..., None], pixels, np.array(metadata.no_data, pixels.dtype))
-    elif alpha is not None:
-        pixels = np.dstack([pixels, _widened(alpha, pixels.dtype)])
-        metadata = replace(metadata, no_data=None)
-    with whole_file(path) as draft:
-        if is_tiff:
-            from swarmclust.io.tiff import write_tiff
-
-            write_tiff(draft, pixels, metadata)
-        else:  # Pillow has no 16-bit grey with opacity.
-            from imagecodecs import png_encode
-
-            draft.write_bytes(png_encode(pixels, level=2))
+def pillow_image(pixels: Array, alpha: Array | None) -> Image.Image:
+    """Return grey or RGB pixels of shape (height, width, channels), with any opacity."""
+    image = Image.fromarray(pixels[..., 0] if pixels.shape[2] == 1 else pixels)
+    if alpha is not None:
+        image.putalpha(Image.fromarray(alpha))
+    return image
 
 
-def _can_mark_no_data(pixels: Array, metadata: Metadata, alpha: Array) -> bool:
-    """Whether there is a no-data value that no visible pixel has. A centre may fall on it."""
-    return metadata.no_data is not None and not (pixels[alpha > 0] == metadata.no_data).any()
-
-
-def _widened(alpha: Array, kind: np.dtype[Any]) -> Array:
-    """Return opacity on the scale of a type: up to 1 for floats, else up to its largest value."""
-    if kind.kind == "f":
-        return (alpha / 255).astype(kind)
-    opaque = np.iinfo(kind).max
-    return np.array([(level * opaque + 254) // 255 for level in range(256)], kind)[alpha]
-
-
-def write_bitmap(path: Path, image: Image.Image, profile: bytes | None = None) -> None:
-    """Write a picture in the format that the suffix of `path` names, which is not TIFF."""
+def _write_bitmap(path: Path, image: Image.Image, profile: bytes | None) -> None:
     suffix = path.suffix.lower()
     settings: dict[str, Any] = {"compress_level": 2, "lossless": True}
     if suffix in (".jpg", ".jpeg", ".bmp") and image.mode in ("LA", "RGBA"):
@@ -147,5 +114,27 @@ def write_bitmap(path: Path, image: Image.Image, profile: bytes | None = None) -
         settings = {"quality": 95, "subsampling": 0}
     elif image.mode == "L":
         settings["compress_type"] = zlib.Z_RLE  # both quicker and smaller for labels and maps
+    image.save(path, icc_profile=profile, **settings)
+
+
+def write_picture(path: Path, pixels: Array, metadata: Metadata, alpha: Array | None) -> None:
+    """Write pixels of shape (height, width, channels) in the format that the suffix names.
+
+    They are 8-bit grey or RGB as a screen shows it, unless the format keeps their own type.
+    """
     with whole_file(path) as draft:
-        image.save(draft, icc_profile=profile, **settings)
+        if path.suffix.lower() in _TIFF_SUFFIXES:
+            from swarmclust.io.tiff import write_tiff
+
+            write_tiff(draft, pixels, metadata, alpha)
+            return
+        if pixels.dtype == np.uint16 and metadata.white_is_zero:
+            pixels = np.invert(pixels)
+        if pixels.dtype == np.uint16 and alpha is not None:  # Pillow has no such mode
+            from imagecodecs import png_encode
+
+            draft.write_bytes(
+                png_encode(np.dstack([pixels, widened(alpha, pixels.dtype)]), level=2)
+            )
+        else:
+            _write_bitmap(draft, pillow_image(pixels, alpha), metadata.profile)

@@ -6,10 +6,10 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from PIL import Image
 
-from swarmclust.io.image_files import keeps_own_type, notice_losses, write_bitmap, write_exact
-from swarmclust.io.raster import BLOCK_PIXELS, GREY, Array, Metadata, Raster
+from swarmclust.io.cells import Array
+from swarmclust.io.image_files import keeps_own_type, notice_losses, pillow_image, write_picture
+from swarmclust.io.raster import GREY, Metadata, Raster
 
 _PREVIEW_SIDE = 900
 
@@ -41,8 +41,7 @@ class IndexedPicture:
                 f"{source} is wholly transparent or without data, so it has no colours to cluster."
             )
         seen = None if alpha is None or alpha.all() else alpha > 0
-        codes = _codes(raster.pixels)
-        distinct, counts, index = _distinct(codes, seen)
+        distinct, counts, index = _distinct(_codes(raster.pixels), seen)
         colors = distinct.view(raster.pixels.dtype).reshape(len(distinct), -1)
         return cls(
             colors[:, : len(raster.metadata.channels)],
@@ -60,7 +59,7 @@ class IndexedPicture:
     def _spread(self, values: Array, blank: int = 0) -> Array:
         """Give each pixel its colour's entry in `values`."""
         padding = np.full((1, *values.shape[1:]), blank, values.dtype)
-        return _look_up(np.concatenate([values, padding]), self.index)
+        return np.concatenate([values, padding])[self.index]
 
     def _screen_colors(self, palette: Array) -> Array:
         """Return colours as 8-bit grey or RGB. The first three bands stand for RGB."""
@@ -81,27 +80,18 @@ class IndexedPicture:
         """Return colours as ``#rrggbb``."""
         return [f"#{np.resize(color, 3).tobytes().hex()}" for color in self._screen_colors(palette)]
 
-    def _recolored(self, palette: Array, labels: Array) -> Image.Image:
-        painted = self._screen_colors(palette)[labels]
-        image = Image.fromarray(self._spread(painted[:, 0] if painted.shape[1] == 1 else painted))
-        if self.alpha is not None:
-            image.putalpha(Image.fromarray(self.alpha))
-        return image
-
     def write_recolored(self, path: Path, palette: Array, labels: Array) -> None:
         """Write each pixel in its cluster's colour."""
         notice_losses(path, self.colors.dtype, self.metadata)
-        if keeps_own_type(path, self.colors.dtype, self.metadata):
-            pixels = self._spread(_cast(palette, self.colors.dtype)[labels])
-            write_exact(path, pixels, self.metadata, self.alpha)
-        else:
-            write_bitmap(path, self._recolored(palette, labels), self.metadata.profile)
+        exact = keeps_own_type(path, self.colors.dtype, self.metadata)
+        palette = _cast(palette, self.colors.dtype) if exact else self._screen_colors(palette)
+        write_picture(path, self._spread(palette[labels]), self.metadata, self.alpha)
 
     def preview(self, palette: Array, labels: Array) -> bytes:
         """Return the recoloured picture as a small PNG file."""
         thin = (slice(None, None, max(max(self.index.shape) // (2 * _PREVIEW_SIDE), 1)),) * 2
-        alpha = None if self.alpha is None else self.alpha[thin]
-        image = replace(self, index=self.index[thin], alpha=alpha)._recolored(palette, labels)
+        pixels = replace(self, index=self.index[thin])._spread(self._screen_colors(palette)[labels])
+        image = pillow_image(pixels, None if self.alpha is None else self.alpha[thin])
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
         image.save(file := io.BytesIO(), "PNG", icc_profile=self.metadata.profile)
         return file.getvalue()
@@ -112,7 +102,7 @@ class IndexedPicture:
         metadata = Metadata(GREY, no_data=no_data, georeference=self.metadata.georeference)
         if not quiet:
             notice_losses(path, values.dtype, metadata)
-        write_exact(path, self._spread(values, blank or 0)[..., None], metadata, None)
+        write_picture(path, self._spread(values, blank or 0)[..., None], metadata, None)
 
     def write_labels(self, path: Path, labels: Array) -> None:
         """Write each pixel's cluster number. Transparent pixels get the largest value."""
@@ -134,38 +124,33 @@ def _cast(values: Array, kind: np.dtype[np.generic]) -> Array:
     return np.rint(values.astype(np.float64)).clip(limits.min, top).astype(kind)
 
 
-def _look_up(table: Array, index: Array) -> Array:
-    """Return ``table[index]``, in blocks because NumPy first widens an index to 64 bits."""
-    out = np.empty(index.shape + table.shape[1:], table.dtype)
-    step = max(BLOCK_PIXELS // index.shape[1], 1)
-    for top in range(0, len(index), step):
-        table.take(index[top : top + step], axis=0, out=out[top : top + step], mode="clip")
-    return out
-
-
 def _codes(pixels: Array) -> Array:
-    """Return one sortable item for each pixel: its bytes, as an integer if they fit in one."""
+    """Return one sortable item for each pixel: its bytes, padded to an integer if they fit one."""
     if pixels.dtype.kind == "f":
         pixels = pixels + 0  # -0.0 becomes 0.0, which has other bytes
-    if pixels.shape[2] == 1:
+    if (count := pixels.shape[2]) == 1:
         return pixels[..., 0]
-    size = pixels.shape[2] * pixels.itemsize
-    return np.ascontiguousarray(pixels).view(f"u{size}" if size <= 8 else f"V{size}")[..., 0]
+    size = count * pixels.itemsize
+    kind = next((f"u{own}" for own in (2, 4, 8) if size <= own), f"V{size}")
+    codes = np.zeros((*pixels.shape[:2], 1), kind)
+    codes.view(pixels.dtype)[..., :count] = pixels
+    return codes[..., 0]
 
 
 def _distinct(codes: Array, seen: Array | None) -> tuple[Array, Array, Array]:
     """Return the distinct codes that are seen, their counts, and each pixel's place among them."""
-    visible = codes if seen is None else codes[seen]
+    visible = codes.ravel() if seen is None else codes[seen]
     # A table of every possible code beats sorting, unless it is far larger than the picture.
     if codes.dtype.kind == "u" and (top := int(codes.max())) < min(2**24, 16 * codes.size):
-        distinct, counts = np.unique(visible, return_counts=True)
-        places = np.zeros(top + 1, np.uint32)
-        places[distinct] = np.arange(len(distinct))
-        index = _look_up(places, codes)
+        table = np.zeros(top + 1, np.uint32)
+        np.add.at(table, visible, np.uint32(1))
+        distinct = np.flatnonzero(table).astype(codes.dtype)
+        counts, table[distinct] = table[distinct].astype(np.intp), np.arange(len(distinct))
+        index = table[codes]
     else:
         distinct, inverse, counts = np.unique(visible, return_inverse=True, return_counts=True)
         index = np.empty(codes.shape, np.uint32)
-        index[... if seen is None else seen] = inverse.reshape(visible.shape)
+        index.ravel()[... if seen is None else seen.ravel()] = inverse
     if seen is not None:
         index[~seen] = len(distinct)
     return distinct, counts, index

@@ -4,15 +4,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from swarmclust.io.cells import Array
 from swarmclust.io.limits import MOST_PIXELS
-
-Array = NDArray[Any]
 
 GREY = ("grey",)
 RGB = ("red", "green", "blue")
-BLOCK_PIXELS = 2**18  # Work on a large picture goes by strips of this size, to spare memory.
 _MOST_VALUES = 5 * MOST_PIXELS  # The largest picture may be CMYK with opacity.
 
 
@@ -44,8 +41,7 @@ class Raster:
     """The pixels of one page, in the order in which the file stores them.
 
     Attributes:
-        pixels: Shape (height, width, channels). Zeros follow the named channels where that
-            makes a pixel as large as an integer, which is quick to sort.
+        pixels: Shape (height, width, channels).
         metadata: What the values mean.
         alpha: Each pixel's opacity from 0 to 255, if the file has any. It is 0 without data.
         orientation: The EXIF code, from 1 to 8, that says how to turn the picture upright.
@@ -59,15 +55,6 @@ class Raster:
     orientation: object = 1
     pages: int = 1
     notes: list[str] = field(default_factory=list)
-
-    def __post_init__(self) -> None:
-        height, width, count = self.pixels.shape
-        if (size := count * self.pixels.itemsize) in (3, 5, 6, 7):
-            padded = np.zeros((height, width, 4 if size == 3 else 8), np.uint8)
-            padded = padded.view(self.pixels.dtype)
-            for channel in range(count):  # NumPy copies a few long runs faster than many short.
-                padded[..., channel] = self.pixels[..., channel]
-            self.pixels = padded
 
     def upright(self, plane: Array) -> Array:
         """Turn an array with one entry for each pixel the way that a viewer shows it."""
@@ -99,3 +86,11 @@ def opacity(alpha: Array, opaque: float) -> Array:
     if alpha.dtype == np.uint8 and opaque == 255:
         return alpha.copy()
     return np.ceil(np.nan_to_num(alpha * 255.0 / opaque)).clip(0, 255).astype(np.uint8)
+
+
+def widened(alpha: Array, kind: np.dtype[Any]) -> Array:
+    """Return opacity on the scale of a type: up to 1 for floats, else up to its largest value."""
+    if kind.kind == "f":
+        return (alpha / 255).astype(kind)
+    opaque = np.iinfo(kind).max
+    return np.array([(level * opaque + 254) // 255 for level in range(256)], kind)[alpha]

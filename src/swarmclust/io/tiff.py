@@ -15,15 +15,16 @@ from PIL import Image
 from tifffile import COMPRESSION, DATATYPE, EXTRASAMPLE, PHOTOMETRIC, PLANARCONFIG
 
 from swarmclust.io.bitmaps import read_bitmap
+from swarmclust.io.cells import Array
 from swarmclust.io.raster import (
     GREY,
     RGB,
-    Array,
     Metadata,
     Raster,
     UnsupportedPictureError,
     check_size,
     opacity,
+    widened,
 )
 
 _NO_DATA_TAG = 42113
@@ -52,12 +53,6 @@ _SCANNER_COMPRESSIONS = (
     COMPRESSION.OJPEG,
     COMPRESSION.THUNDERSCAN,
 )
-_LOSSLESS_COMPRESSIONS = (
-    COMPRESSION.LZW,
-    COMPRESSION.ADOBE_DEFLATE,
-    COMPRESSION.DEFLATE,
-    COMPRESSION.PACKBITS,
-)
 
 
 def _name(code: Any) -> str:
@@ -66,9 +61,9 @@ def _name(code: Any) -> str:
 
 def _needs_libtiff(page: Any) -> bool:
     """Whether the page has an old encoding, of 8 bits at most, that is left to Pillow's libtiff."""
-    if page.photometric == PHOTOMETRIC.YCBCR and page.bitspersample == 8:
-        return page.compression in (*_SCANNER_COMPRESSIONS, *_LOSSLESS_COMPRESSIONS)
-    return page.compression in _SCANNER_COMPRESSIONS
+    packed = page.compression not in (COMPRESSION.NONE, *tifffile.TIFF.IMAGE_COMPRESSIONS)
+    is_ycbcr = page.photometric == PHOTOMETRIC.YCBCR and page.bitspersample == 8
+    return page.compression in _SCANNER_COMPRESSIONS or (is_ycbcr and packed)
 
 
 def _unsupported_feature(page: Any) -> str | None:
@@ -279,12 +274,18 @@ def read_tiff(source: str, file: BinaryIO) -> Raster:
         return replace(raster, pages=len(pages) * page.imagedepth)
 
 
-def write_tiff(path: Path, pixels: Array, metadata: Metadata) -> None:
-    """Write pixels in their own type. A value after the named channels is the opacity."""
+def write_tiff(path: Path, pixels: Array, metadata: Metadata, alpha: Array | None) -> None:
+    """Write pixels in their own type. Hidden ones get the no-data value, or else an opacity."""
+    no_data = metadata.no_data
+    # A centre may fall on the no-data value.
+    if alpha is not None and (no_data is None or (pixels[alpha > 0] == no_data).any()):
+        pixels, no_data = np.dstack([pixels, widened(alpha, pixels.dtype)]), None
+    elif alpha is not None:
+        pixels = np.where(alpha[..., None], pixels, np.array(no_data, pixels.dtype))
     bands, count = len(metadata.channels), pixels.shape[2]
     tags = list(metadata.georeference)
-    if metadata.no_data is not None:
-        tags.append((_NO_DATA_TAG, "s", 0, str(metadata.no_data), True))
+    if no_data is not None:
+        tags.append((_NO_DATA_TAG, "s", 0, str(no_data), True))
     grey = PHOTOMETRIC.MINISWHITE if metadata.white_is_zero else PHOTOMETRIC.MINISBLACK
     model = PHOTOMETRIC.RGB if metadata.channels == RGB else grey
     extras = [EXTRASAMPLE.UNSPECIFIED] * (bands - _COLOR_VALUES[model])
