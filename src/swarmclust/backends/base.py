@@ -1,6 +1,5 @@
 """The seam between a search and the rows."""
 
-import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import partial
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from swarmclust import clock
+from swarmclust import checks, clock
 from swarmclust.backends.workers import Workers
 from swarmclust.kernels.arrays import Array, frozen, padded
 from swarmclust.kernels.exact import PreparedCenters, assign, measure_distances
@@ -74,13 +73,12 @@ def mark_zero_rows(labels: Array, zero_rows: Array) -> Array:
     return labels
 
 
-def warn_of_zero_rows(count: int, stacklevel: int, warn: Any = warnings.warn) -> None:
+def warn_of_zero_rows(count: int, warn: Callable[[str], None] = checks.warn) -> None:
     """Say how many rows have no direction, if any."""
     if count:
         warn(
             f"{count:,} {'row is' if count == 1 else 'rows are'} all zeros. Under metric='cosine' "
-            "such a row has no direction, so it takes no part and gets the label -1.",
-            stacklevel=stacklevel,
+            "such a row has no direction, so it takes no part and gets the label -1."
         )
 
 

@@ -122,7 +122,7 @@ class _Answer(NamedTuple):
 
 def _labels_with_warning(block: Block, prepared: PreparedCenters) -> Array:
     # On a cluster, only the `warn` of Dask's own reaches the client.
-    warn_of_zero_rows(len(block.zero_rows), 1, sys.modules.get("distributed", warnings).warn)
+    warn_of_zero_rows(len(block.zero_rows), sys.modules.get("distributed", warnings).warn)
     return block_labels(block, prepared)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 from sklearn.utils import Bunch, check_array
 
-from swarmclust.estimators import checks
+from swarmclust import checks
 from swarmclust.io.cells import Array, counted, listed, unique_names
 from swarmclust.preparation.dataset import Dataset, class_codes, load_dataset, scale_rows
 from swarmclust.preparation.scaling import SCALES, Scaler

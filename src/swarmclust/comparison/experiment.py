@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from swarmclust import checks
 from swarmclust.backends.workers import default_threads
 from swarmclust.comparison.cases import make_cases, paths_of
 from swarmclust.comparison.fingerprint import Fingerprint
@@ -21,7 +22,6 @@ from swarmclust.comparison.scoring import StudyObjective
 from swarmclust.comparison.study import RunResult, Study, Task
 from swarmclust.comparison.terms import overruns
 from swarmclust.comparison.writeup import write_up
-from swarmclust.estimators import checks
 from swarmclust.io.cells import counted, listed
 from swarmclust.io.formulas import csv_text
 from swarmclust.io.notices import notice

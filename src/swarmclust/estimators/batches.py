@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import numpy as np
 
-from swarmclust import clock
+from swarmclust import checks, clock
 from swarmclust.backends.base import NO_WEIGHT, Backend, warn_of_zero_rows
 from swarmclust.backends.workers import Workers
-from swarmclust.estimators import checks
 from swarmclust.estimators.centers import (
     CenterSearch,
     check_cluster_limit,
@@ -29,7 +28,6 @@ from swarmclust.search.custom import cost_function_of
 from swarmclust.search.fit import FitResult
 from swarmclust.search.local_search import Assignment
 from swarmclust.search.numbering import filled_from, numbered_after
-from swarmclust.search.selection import SCORES
 from swarmclust.search.settings import Settings
 from swarmclust.search.stream import Stream, stream_effort
 from swarmclust.search.summary import WeightedRows
@@ -78,8 +76,9 @@ class BatchSearch(CenterSearch):
     _stream: Stream
     _cluster_weights: Array  # after `fit`, what each centre stands for if batches follow
 
-    def _check_search(self, k: int, settings: Settings) -> None:
-        """Refuse at once what `_solve` would refuse later."""
+    def _batch_settings(self, backend: Backend, k: int, is_first: bool) -> Settings:
+        """Return the settings for a search of all batches, refusing now what it would refuse."""
+        return self._settings(backend, k, clock.now())
 
     def _keep(self, result: FitResult, backend: Backend, began: float) -> None:
         super()._keep(result, backend, began)
@@ -87,7 +86,7 @@ class BatchSearch(CenterSearch):
             self.__dict__.pop(name, None)
         totals = result.best.sums.totals
         # On the sphere, a cluster pulls on a direction with the sum of its rows' cosines.
-        pull = totals[:, SIZE] - totals[:, SQUARES] / 2 * self._is_spherical()
+        pull = totals[:, SIZE] - totals[:, SQUARES] / 2 * self._is_spherical
         self._cluster_weights = np.maximum(pull, 0.0)
 
     @atomic
@@ -106,18 +105,17 @@ class BatchSearch(CenterSearch):
         held, due = self.__dict__, self.__dict__.pop("_due", None)
         is_first = due is None and "cluster_centers_" not in held
         self._check_batches(X)
-        was_spherical = self._is_spherical()
+        was_spherical = self._is_spherical
         self._begin_fit()
-        if not is_first and self._is_spherical() != was_spherical:
+        if not is_first and self._is_spherical != was_spherical:
             raise ValueError(f"metric differs from that of the earlier rows. {_START_AFRESH}")
         k = self._stream_clusters(due)
         with self._open(X, sample_weight, reset=is_first) as backend:
-            settings = self._settings(backend, k, clock.now(), resumes=not is_first)
-            self._check_search(k, settings)
+            settings = self._batch_settings(backend, k, is_first)
             earlier = self._earlier_centers(due, backend, k, settings)
             stream = Stream() if is_first else held.get("_stream") or self._fitted_stream(backend)
             if stream.is_sparse:
-                if not self._takes_sparse():
+                if not self._takes_sparse:
                     raise ValueError(f"Earlier sparse rows need objective='sse'. {_START_AFRESH}")
                 check_sparse_search(settings, k, backend.n_features)
             rows, weights = backend.gather()
@@ -127,7 +125,7 @@ class BatchSearch(CenterSearch):
             if is_first:
                 check_directions(backend)
             else:
-                warn_of_zero_rows(backend.n_zero_rows, stacklevel=4)
+                warn_of_zero_rows(backend.n_zero_rows)
             if weights.any():
                 stream = stream.add(batch, k, settings, backend.workers, seed)
             elif not (stream.reduced or stream.waiting):
@@ -145,19 +143,18 @@ class BatchSearch(CenterSearch):
                 "partial_fit takes batches in memory. Give the whole Dask collection to fit, or "
                 "compute each partition first."
             )
-        if cost_function_of(getattr(self, "objective", None)):
+        if cost_function_of(self.objective):
             raise ValueError(
                 "partial_fit keeps only a summary, and an index or a function as the objective "
                 "needs all rows. Use fit, or objective='sse' or 'distance'."
             )
         for name in ("min_cluster_size", "max_cluster_size"):
-            if getattr(self, name, None) is not None:
+            if getattr(self, name) is not None:
                 raise ValueError(f"{name} needs all rows at once. Use fit, or leave it out.")
 
     def _stream_clusters(self, due: _DueSearch | None) -> int:
         """Return the number of clusters. Under "auto" it stays what a fit chose."""
-        if not (isinstance(self.n_clusters, str) and self.n_clusters == "auto"):
-            k = checks.check_count("n_clusters", self.n_clusters, 1)
+        if k := checks.check_auto_count("n_clusters", self.n_clusters):
             check_cluster_limit("n_clusters", k)
             return k
         if due is None and "cluster_centers_" not in vars(self):
@@ -195,24 +192,22 @@ class BatchSearch(CenterSearch):
         began, earlier, stream = clock.now(), due.earlier, self._stream
         starts_there = earlier is not None and len(earlier) == due.k
         settings = replace(
-            self._stream_settings(due.settings),
+            due.settings,
+            effort=stream_effort(due.settings.effort),
             rng=np.random.default_rng(due.seed),
             init=earlier if earlier is not None and starts_there else due.settings.init,
             began=began,
         )
-        with Workers(self.n_threads) as workers, progress_bar(bool(self.verbose)) as watch:
+        bar = progress_bar(settings, bool(self.verbose))
+        with Workers(self.n_threads) as workers, bar as settings:
             summary = stream.points().backend(workers)
-            result = self._solve(summary, due.k, replace(settings, watch=watch))
+            result = self._solve(summary, due.k, settings)
             if earlier is not None and not starts_there:
                 result = numbered_after(earlier, result, workers)
             centers = filled_from(earlier, result.best.centers, workers)
-            batch = due.batch.backend(workers, unit=self._is_spherical())
+            batch = due.batch.backend(workers, unit=self._is_spherical)
             batch.dtype = due.dtype
-            self._keep(with_centers(result, centers, batch, self._fitted_objective()), batch, began)
-        self.k_scores_, self.has_structure_ = np.zeros(0, SCORES).view(np.recarray), None
-
-    def _stream_settings(self, settings: Settings) -> Settings:
-        return replace(settings, effort=stream_effort(settings.effort))
+            self._keep(with_centers(result, centers, batch, self._objective()), batch, began)
 
     def _catch_up(self) -> None:
         """Run the search that is due, if any. Threads that do so at once get equal results."""

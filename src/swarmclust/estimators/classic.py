@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust import checks
 from swarmclust.backends.workers import Workers
 from swarmclust.density.assignment import assign_by_neighbors
 from swarmclust.density.decision import KERNELS, LISTED, classic_clusters, classic_density
@@ -14,7 +15,6 @@ from swarmclust.density.pairs import distance_quantiles
 from swarmclust.density.points import IndexedRows, collect
 from swarmclust.density.tree import Tree
 from swarmclust.density.tuning import cutoff_scorer
-from swarmclust.estimators import checks
 from swarmclust.estimators.neighbors import NeighborClusterer, PeakClusterer
 from swarmclust.kernels.arrays import Array
 from swarmclust.labels import members

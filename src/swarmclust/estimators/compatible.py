@@ -3,7 +3,6 @@
 Programs match on scikit-learn's errors and warnings, so the messages here contain its key phrases.
 """
 
-import warnings
 from dataclasses import replace
 from numbers import Real
 from typing import Any
@@ -12,13 +11,15 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_random_state, check_scalar
 
+from swarmclust import checks, clock
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import MemoryBackend
-from swarmclust.estimators import checks
 from swarmclust.estimators.batches import BatchSearch, with_centers
+from swarmclust.estimators.rows import check_centers
+from swarmclust.estimators.sparse import check_sparse_search
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sparse.rows import SparseRows
-from swarmclust.objectives import SSE, Objective
+from swarmclust.objectives import SSE
 from swarmclust.search.effort import EFFORTS
 from swarmclust.search.fit import FitResult
 from swarmclust.search.numbering import filled_from
@@ -61,7 +62,11 @@ class KMeans(BatchSearch):
         4.0
     """
 
-    max_clusters = n_threads = None
+    _TOO_FEW_ROWS = "n_samples={n} should be >= n_clusters={k}. Ask for fewer."
+    _TOO_FEW_DISTINCT = (
+        "Number of distinct clusters ({n}) found smaller than n_clusters ({k}). "
+        "Possibly due to duplicate points in X. Ask for that many or fewer."
+    )
 
     def __init__(
         self,
@@ -86,12 +91,6 @@ class KMeans(BatchSearch):
         self.copy_x = copy_x
         self.algorithm = algorithm
 
-    def _objective(self) -> Objective:
-        return SSE
-
-    def _takes_sparse(self) -> bool:
-        return True
-
     def _begin_fit(self) -> None:
         k = checks.check_count("n_clusters", self.n_clusters)
         checks.check_count("max_iter", self.max_iter)
@@ -100,17 +99,16 @@ class KMeans(BatchSearch):
             raise ValueError("tol is NaN. Give a number of zero or more.")
         if checks.check_choice("algorithm", self.algorithm, _ALGORITHMS) == "elkan" and k == 1:
             message = "algorithm='elkan' doesn't make sense for a single cluster. Leave it out."
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            checks.warn(message, RuntimeWarning)
         if self._n_starts() > 1 and self._has_centers():
             message = (
                 "Explicit initial center position passed: performing only one init, not "
                 f"n_init={self.n_init}. Leave n_init out, or use SwarmKMeans to search from there."
             )
-            warnings.warn(message, RuntimeWarning, stacklevel=4)
+            checks.warn(message, RuntimeWarning)
 
     def _n_starts(self) -> int:
-        is_auto = isinstance(self.n_init, str) and self.n_init == "auto"
-        return 1 if is_auto else checks.check_count("n_init", self.n_init, 1, "'auto'")
+        return checks.check_auto_count("n_init", self.n_init) or 1
 
     def _has_centers(self) -> bool:
         return not (isinstance(self.init, str) or callable(self.init))
@@ -140,14 +138,15 @@ class KMeans(BatchSearch):
                     f"The shape of the initial centers {np.shape(init)} does not match the number "
                     f"of {name}, {count}. Give init the shape {(k, backend.n_features)}."
                 )
-        return checks.check_centers("init", init, backend.n_features)
+        return check_centers("init", init, backend.n_features)
 
-    def _read_settings(self, backend: Backend, k: int, began: float, resumes: bool) -> Settings:
+    def _settings(self, backend: Backend, k: int, began: float, resumes: bool = False) -> Settings:
+        """A search that `resumes` starts from the model's own centres, so `init` is not read."""
         state = self.random_state
         if state is None or callable(self.init):
             state = state if isinstance(state, np.random.Generator) else check_random_state(state)
         converges = self._has_centers() or self.tol < _USUAL_TOL
-        return Settings(
+        settings = Settings(
             objective=SSE,
             effort=EFFORTS["thorough" if self._n_starts() >= _MANY_STARTS else "balanced"],
             rng=checks.check_seed(state),
@@ -159,18 +158,20 @@ class KMeans(BatchSearch):
             convergence=self.tol / (k * backend.n_features) if converges else None,
             began=began,
         )
+        if backend.is_sparse:
+            check_sparse_search(settings, k, backend.n_features)
+        return settings
 
-    def _stream_settings(self, settings: Settings) -> Settings:
+    def _batch_settings(self, backend: Backend, k: int, is_first: bool) -> Settings:
         """Search even from given centres, since later batches may lie far from them."""
-        return replace(super()._stream_settings(settings), optimizer="memetic")
+        settings = self._settings(backend, k, clock.now(), resumes=not is_first)
+        return replace(settings, optimizer="memetic")
 
     def _completed(
         self, result: FitResult, backend: Backend, k: int, settings: Settings
     ) -> FitResult:
         """Make up `k` centres with given or repeated ones, which no row is labelled with."""
-        if len(centers := result.best.centers) == k:
-            return result
-        filled = filled_from(settings.given_centers, centers, backend.workers)
+        filled = filled_from(settings.given_centers, result.best.centers, backend.workers)
         return with_centers(result, np.resize(filled, (k, backend.n_features)), backend, SSE)
 
     def _keep(self, result: FitResult, backend: Backend, began: float) -> None:
@@ -181,13 +182,3 @@ class KMeans(BatchSearch):
         self.cluster_centers_ = self.cluster_centers_.astype(backend.dtype, copy=False)
         # As in scikit-learn, the pass that finds nothing more to gain is an iteration too.
         self.n_iter_ = min(result.n_steps + 1, checks.check_count("max_iter", self.max_iter))
-
-    def _check_enough_rows(self, k: int, n_rows: int) -> None:
-        if k > n_rows:
-            raise ValueError(f"n_samples={n_rows} should be >= n_clusters={k}. Ask for fewer.")
-
-    def _too_few_clusters(self, k: int, found: int) -> str:
-        return (
-            f"Number of distinct clusters ({found}) found smaller than n_clusters "
-            f"({k}). Possibly due to duplicate points in X. Ask for that many or fewer."
-        )

@@ -6,12 +6,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from swarmclust import checks
 from swarmclust.backends.workers import Workers
 from swarmclust.density import decision, metrics
 from swarmclust.density.automatic import automatic_clusters
 from swarmclust.density.cutoff import clusters_at_cutoff
 from swarmclust.density.points import IndexedRows
-from swarmclust.estimators import checks
 from swarmclust.estimators.fitting import atomic
 from swarmclust.estimators.neighbors import PeakClusterer
 from swarmclust.estimators.rows import is_lazy
@@ -128,7 +128,7 @@ class DensityPeaks(PeakClusterer):
     def _cluster(self, X: Array, points: IndexedRows, workers: Workers) -> None:
         k, least_size = self._count(points), self._least_size(points)
         kernel = checks.check_choice("kernel", self.kernel, decision.KERNELS)
-        is_auto = isinstance(self.cutoff, str) and self.cutoff == "auto"
+        is_auto = checks.is_auto(self.cutoff)
         cutoff = None if is_auto else checks.check_above("cutoff", self.cutoff, 0, '"auto"')
         with _stages(bool(self.verbose)) as tell:
             if cutoff is None or not k:

@@ -23,8 +23,7 @@ def atomic(fit: Fit) -> Fit:
     """Run a `fit` method on a shallow copy, whose attributes the estimator takes if it returns.
 
     An error, a warning that is raised as one, or Ctrl-C then leaves the earlier fit whole. `fit`
-    must assign its attributes anew, never write into the arrays of an earlier fit. The wrapper is
-    one more frame for the `stacklevel` of a warning.
+    must assign its attributes anew, never write into the arrays of an earlier fit.
     """
 
     @wraps(fit)
@@ -39,6 +38,12 @@ def atomic(fit: Fit) -> Fit:
 
 class Clusterer(ClusterMixin, BaseEstimator):
     """The base of every estimator here."""
+
+    _TOO_FEW_ROWS = "n_clusters={k} is more than the rows, n_samples={n}. Ask for fewer clusters."
+    _TOO_FEW_DISTINCT = (
+        "n_clusters={k}, but X has only {n} distinct rows, so there are {n} clusters. "
+        "Ask for that many or fewer."
+    )
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out lazy results, whose graphs hold the data, users' functions or live futures."""

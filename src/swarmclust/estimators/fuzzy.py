@@ -1,16 +1,15 @@
 """Fuzzy c-means by swarm search."""
 
 import math
-import warnings
 from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from sklearn.exceptions import ConvergenceWarning
 
+from swarmclust import checks
 from swarmclust.backends.base import Backend
 from swarmclust.backends.memory import thinned
-from swarmclust.estimators import checks
 from swarmclust.estimators.batches import BatchSearch
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import FuzzyObjective, Objective
@@ -25,6 +24,14 @@ from swarmclust.search.fuzziness import (
 from swarmclust.search.settings import Settings
 
 _EXPONENT_RANGE = 500  # Jm shrinks like k ** (1 - m), which float64 must hold with room to spare
+
+
+def _check_power(m: float, k: int) -> None:
+    if m > (most := _EXPONENT_RANGE / math.log2(max(k, 2))):
+        raise ValueError(
+            f"fuzziness={m:g} makes every membership's power vanish. With {k} clusters "
+            f"use at most {most:.0f}; values from 1.1 to 3 are usual."
+        )
 
 
 class SwarmFuzzyCMeans(BatchSearch):
@@ -50,6 +57,8 @@ class SwarmFuzzyCMeans(BatchSearch):
         array([[1. , 0. ],
                [0.5, 0.5]])
     """
+
+    objective = "fuzzy"
 
     def __init__(
         self,
@@ -82,10 +91,9 @@ class SwarmFuzzyCMeans(BatchSearch):
         self.random_state = random_state
         self.verbose = verbose
 
-    def _objective(self) -> Objective:
-        if isinstance(self.fuzziness, str) and self.fuzziness == "auto":
-            return FuzzyObjective(LADDER[0])
-        return FuzzyObjective(checks.check_above("fuzziness", self.fuzziness, 1, "'auto'"))
+    def _begin_fit(self) -> None:
+        m = LADDER[0] if checks.is_auto(self.fuzziness) else self.fuzziness
+        self.fuzziness_ = checks.check_above("fuzziness", m, 1, "'auto'")
 
     def _fitted_fuzziness(self) -> float:
         m = getattr(self, "fuzziness_", self.fuzziness)  # centres may be assigned without a fit
@@ -93,21 +101,15 @@ class SwarmFuzzyCMeans(BatchSearch):
             m if type(m) is float and 1 < m < math.inf else checks.check_above("fuzziness_", m, 1)
         )
 
-    def _fitted_objective(self) -> Objective:
+    def _objective(self) -> Objective:
         return FuzzyObjective(self._fitted_fuzziness())
 
-    def _check_search(self, k: int, settings: Settings) -> None:
-        highest = settings.objective.fuzziness or LADDER[0]
-        most = _EXPONENT_RANGE / math.log2(max(k, 2))
-        if highest > most:
-            raise ValueError(
-                f"fuzziness={highest:g} makes every membership's power vanish. With {k} clusters "
-                f"use at most {most:.0f}; values from 1.1 to 3 are usual."
-            )
+    def _batch_settings(self, backend: Backend, k: int, is_first: bool) -> Settings:
+        _check_power(self.fuzziness_, k)
+        return super()._batch_settings(backend, k, is_first)
 
     def _solve(self, backend: Backend, k: int, settings: Settings) -> FitResult:
-        self._check_search(k, settings)
-        highest = settings.objective.fuzziness or LADDER[0]
+        _check_power(highest := settings.objective.fuzziness or LADDER[0], k)
         sample, is_auto = cache(lambda: thinned(backend, sample_size(k))), self.fuzziness == "auto"
         for m in promising_fuzziness(sample(), k, settings.rng) if is_auto else [highest]:
             result = super()._solve(backend, k, replace(settings, objective=FuzzyObjective(m)))
@@ -116,11 +118,10 @@ class SwarmFuzzyCMeans(BatchSearch):
             if not merged or settings.has_budget:
                 break
         if merged:
-            warnings.warn(
+            checks.warn(
                 f"Some centres have merged at fuzziness={m:g}, so their clusters are one. "
                 "Use a lower fuzziness, which 'auto' finds, or fewer clusters.",
                 ConvergenceWarning,
-                stacklevel=4,
             )
         self.fuzziness_ = m
         return result

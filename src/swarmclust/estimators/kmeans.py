@@ -2,18 +2,10 @@
 
 from typing import Any
 
-import numpy as np
-
-from swarmclust.backends.base import Backend
-from swarmclust.estimators import checks
+from swarmclust import checks
 from swarmclust.estimators.batches import BatchSearch
-from swarmclust.kernels.arrays import Array
-from swarmclust.metrics import INDICES
-from swarmclust.objectives import OBJECTIVES, SPHERICAL, SSE, Objective
-from swarmclust.search.custom import CustomObjective, cost_function_of
 
 METRICS = ("euclidean", "cosine")
-_ROUNDING = 1e-9  # of the squared length of a unit vector
 
 
 class SwarmKMeans(BatchSearch):
@@ -117,30 +109,3 @@ class SwarmKMeans(BatchSearch):
 
     def _begin_fit(self) -> None:
         self.metric_ = checks.check_choice("metric", self.metric, METRICS)
-
-    def _is_spherical(self) -> bool:
-        # Centres that were assigned without a fit have only the parameter to go by.
-        return getattr(self, "metric_", self.metric) == "cosine"
-
-    def _takes_sparse(self) -> bool:
-        return isinstance(self.objective, str) and self.objective == "sse"
-
-    def _centers(self, backend: Backend) -> Array:
-        centers = super()._centers(backend)
-        if self._is_spherical():
-            squares = np.vecdot(centers, centers).tolist()  # a short list is the quicker to search
-            if max(squares) > 1 + _ROUNDING or min(squares) < 1 - _ROUNDING:
-                return SPHERICAL.admit(centers)  # assigned centres count by direction too
-        return centers
-
-    def _objective(self) -> Objective:
-        if cost_function_of(self.objective):
-            return SSE  # for labels, `inertia_` and local search
-        return OBJECTIVES[checks.check_choice("objective", self.objective, [*OBJECTIVES, *INDICES])]
-
-    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """Return minus the objective on `X`, so that higher is better."""
-        if (function := cost_function_of(self.objective)) is None:
-            return super().score(X, y, sample_weight)
-        with self._backend(X, sample_weight) as backend:
-            return -CustomObjective(function, backend).cost(self._centers(backend))

@@ -1,6 +1,5 @@
 """What the estimators that cluster by density share."""
 
-import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils.validation import check_is_fitted
 
+from swarmclust import checks
 from swarmclust.backends.base import Block
 from swarmclust.backends.memory import thinned
 from swarmclust.backends.workers import Workers
@@ -17,12 +17,11 @@ from swarmclust.density.points import IndexedRows, collect, inverted
 from swarmclust.density.prediction import Margins, NearestLabels
 from swarmclust.density.search import locate
 from swarmclust.density.tree import Tree
-from swarmclust.estimators import checks
 from swarmclust.estimators.fitting import Clusterer, atomic
 from swarmclust.estimators.rows import is_lazy, open_rows
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.neighbors import MOST_ROWS
-from swarmclust.search.summary import SMALLEST_SPAN
+from swarmclust.search.summary import SMALLEST_SPAN, check_span
 
 # The sample of lazy data, sized so that a fit takes seconds.
 _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2_000_000, 25_000, 200_000
@@ -85,16 +84,12 @@ class NeighborClusterer(Clusterer):
 
     def _fit(self, X: Any, sample_weight: Any) -> None:
         with open_rows(self, X, sample_weight, reset=True) as backend:
-            low, high = backend.limits()
+            check_span(backend.limits())
             is_sampled = is_lazy(X) and self._most_rows == MOST_ROWS
             if backend.n_rows > self._most_rows and not is_sampled:
                 raise ValueError(
                     f"{type(self).__name__} takes at most {self._most_rows:,} rows, and X has "
                     f"{backend.n_rows:,}. {self._remedy}"
-                )
-            if 0 < (high - low).max() < SMALLEST_SPAN:
-                raise ValueError(
-                    f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data."
                 )
             size = max(_SAMPLED_VALUES // backend.n_features, _FEWEST_SAMPLED_ROWS)
             size = min(size, _MOST_SAMPLED_ROWS)
@@ -165,21 +160,12 @@ class PeakClusterer(NeighborClusterer):
 
     def _count(self, points: IndexedRows) -> int | None:
         """Return the number of clusters to make, or None if it is to be found."""
-        if isinstance(self.n_clusters, str) and self.n_clusters == "auto":
+        if (k := checks.check_auto_count("n_clusters", self.n_clusters)) is None:
             return None
-        k = checks.check_count("n_clusters", self.n_clusters, also='"auto"')
-        n_rows, distinct = len(points.places), len(points.weights)
-        if k > n_rows:
-            raise ValueError(
-                f"n_clusters={k} is more than the rows, n_samples={n_rows}. Ask for fewer clusters."
-            )
-        if k > distinct:
-            warnings.warn(
-                f"n_clusters={k}, but X has only {distinct} distinct rows, so there are "
-                f"{distinct} clusters. Ask for that many or fewer.",
-                ConvergenceWarning,
-                stacklevel=6,
-            )
+        if k > len(points.places):
+            raise ValueError(self._TOO_FEW_ROWS.format(k=k, n=len(points.places)))
+        if k > (distinct := len(points.weights)):
+            checks.warn(self._TOO_FEW_DISTINCT.format(k=k, n=distinct), ConvergenceWarning)
         return min(k, distinct)
 
     def _keep(self, points: IndexedRows, clusters: PeakClusters) -> Array:

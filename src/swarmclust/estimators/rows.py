@@ -1,25 +1,107 @@
-"""From a user's input to the back end that holds it."""
+"""From a user's rows, weights and centres to checked arrays and the back end that holds them."""
 
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
 from sklearn.utils.validation import validate_data
 
-from swarmclust.backends.base import Backend, lanes_type
+from swarmclust import checks
+from swarmclust.backends.base import LARGEST_VALUE, NO_WEIGHT, WEIGHT_REMEDY, Backend, lanes_type
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.sparse import SparseBackend
 from swarmclust.backends.workers import Workers
-from swarmclust.estimators import checks
 from swarmclust.estimators.sparse import DENSE_REMEDY, as_sparse_rows
+from swarmclust.kernels.arrays import Array
+from swarmclust.missing import refuse_missing
 
 
 def is_lazy(X: Any) -> bool:
     """Whether `X` is a Dask collection. Dask is not imported to find out."""
     return "dask" in sys.modules and sys.modules["dask"].is_dask_collection(X)
+
+
+def _is_plain_frame(X: Any) -> bool:
+    """Whether `X` is a pandas frame of NumPy's own numbers, whose only missing value is NaN."""
+    if not hasattr(X, "iloc") or X.ndim != 2 or X.empty:
+        return False
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "iuf" for dtype in X.dtypes)
+
+
+def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
+    """Return `X` as a numeric matrix, uncopied, and record or check its columns.
+
+    Back ends check that the values are finite, in a pass that they make anyway.
+    """
+    if isinstance(X, list):
+        refuse_missing(X, "X")  # while its rows still have their masks
+        X = np.asarray(X)
+    plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype.kind in "iuf"
+    if plain and not hasattr(estimator, "feature_names_in_"):
+        # scikit-learn's search for column names takes longer than a small prediction.
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == getattr(estimator, "n_features_in_", None):
+            return X
+    rows: Array
+    if _is_plain_frame(X):  # its values need none of scikit-learn's slow checks
+        rows = validate_data(estimator, X, reset=reset, skip_check_array=True).to_numpy()
+        return rows
+    refuse_missing(X, "X")
+    rows = validate_data(estimator, X, reset=reset, ensure_all_finite=False)
+    refuse_missing(rows, "X")  # the null dates of other kinds of frame have become NaT
+    return rows
+
+
+def check_centers(name: str, centers: Any, n_features: int) -> Array:
+    """Return `centers` as a finite float64 matrix with `n_features` columns."""
+    is_plain = type(centers) is np.ndarray and centers.dtype == np.float64 and centers.ndim == 2
+    # The sum of squares is the quickest test of all values, which a one-row prediction notices.
+    if not (is_plain and len(centers) and np.vdot(centers, centers) <= LARGEST_VALUE**2):
+        refuse_missing(centers, name, "Give each centre a value in every column.")
+        centers = check_array(centers, dtype=np.float64, input_name=name)
+        if np.abs(centers).max() > LARGEST_VALUE * (1 + 1e-9):  # a mean may be rounded upwards
+            raise ValueError(
+                f"{name} holds a value past {LARGEST_VALUE:g}. Give centres in the data's range."
+            )
+    if centers.shape[1] != n_features:
+        raise ValueError(
+            f"{name} has shape {centers.shape}, but X has {n_features} columns. Give one centre a "
+            "row, with the columns of X."
+        )
+    checked: Array = centers
+    return checked
+
+
+def check_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    """Return float64 weights, one a row, or None for equal ones."""
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, Real):
+        sample_weight = np.full(n_rows, sample_weight)
+    refuse_missing(sample_weight, "sample_weight", WEIGHT_REMEDY)
+    weights: Array = check_array(
+        sample_weight, ensure_2d=False, dtype=np.float64, input_name="sample_weight"
+    )
+    if weights.shape != (n_rows,):
+        raise ValueError(
+            f"sample_weight has shape {weights.shape}. Give one for each of the {n_rows} rows."
+        )
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight is negative at row {weights.argmin()}. Use weights of zero or more."
+        )
+    if not (heaviest := weights.max()):
+        raise ValueError(NO_WEIGHT)
+    if heaviest < np.finfo(np.float64).smallest_normal:
+        raise ValueError(f"sample_weight is at most {heaviest:.3g}, too small to sum. Scale it up.")
+    return weights
 
 
 @contextmanager
@@ -54,11 +136,11 @@ def open_rows(
                 )
             matrix = as_sparse_rows(X)
             validate_data(estimator, X, reset=reset, skip_check_array=True)
-            weights = checks.check_weights(sample_weight, len(matrix))
+            weights = check_weights(sample_weight, len(matrix))
             backend = SparseBackend(matrix, weights, workers, unit=unit, dtype=lanes_type(X.dtype))
         else:
-            rows = checks.check_rows(estimator, X, reset=reset)
-            weights = checks.check_weights(sample_weight, len(rows))
+            rows = check_rows(estimator, X, reset=reset)
+            weights = check_weights(sample_weight, len(rows))
             backend = MemoryBackend(rows, weights, workers, unit=unit)
             if check:
                 backend.limits()

@@ -1,8 +1,13 @@
 """From an estimator's parameters to a search's settings."""
 
+from dataclasses import replace
 from typing import Any
 
-from swarmclust.estimators import checks
+from swarmclust import checks
+from swarmclust.backends.base import Backend
+from swarmclust.estimators.rows import check_centers
+from swarmclust.estimators.sizes import read_size_limits
+from swarmclust.estimators.sparse import check_sparse_search
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective
 from swarmclust.optimizers import Memetic, resolve
@@ -16,7 +21,7 @@ from swarmclust.search.settings import INITS, REFINEMENTS, Settings
 def _start(init: Any, k: int, d: int) -> str | Array:
     if isinstance(init, str):
         return checks.check_choice("init", init, INITS)
-    centers = checks.check_centers("init", init, d)
+    centers = check_centers("init", init, d)
     if len(centers) != k:
         raise ValueError(
             f"init has shape {centers.shape}. Give one centre a row, with shape {(k, d)}."
@@ -43,10 +48,12 @@ def _optimizer(optimizer: Any, refine: str, has_cost_function: bool) -> Searcher
     return "memetic" if is_default else resolve(optimizer)
 
 
-def read_settings(estimator: Any, objective: Objective, k: int, d: int, began: float) -> Settings:
-    """Check an estimator's search parameters, for `k` centres in `d` columns."""
+def read_settings(
+    estimator: Any, objective: Objective, backend: Backend, k: int, began: float
+) -> Settings:
+    """Check an estimator's search parameters, for `k` centres among the rows of `backend`."""
     refine = checks.check_choice("refine", estimator.refine, REFINEMENTS)
-    named = getattr(estimator, "objective", None)
+    named = estimator.objective
     cost_function, optimizer = cost_function_of(named), estimator.optimizer
     if cost_function and isinstance(named, str):
         if k < 2:
@@ -54,16 +61,20 @@ def read_settings(estimator: Any, objective: Objective, k: int, d: int, began: f
         if optimizer == "memetic":  # the default, whose moves cannot follow an index
             optimizer = "pso"
     max_time = estimator.max_time
-    return Settings(
+    settings = Settings(
         objective=objective,
         effort=EFFORTS[checks.check_choice("effort", estimator.effort, EFFORTS)],
         rng=checks.check_seed(estimator.random_state),
         optimizer=_optimizer(optimizer, refine, cost_function is not None),
         refine=refine,
-        init=_start(estimator.init, k, d),
+        init=_start(estimator.init, k, backend.n_features),
         max_time=None if max_time is None else checks.check_above("max_time", max_time, 0, "None"),
         max_evaluations=checks.check_optional_count("max_evaluations", estimator.max_evaluations),
         max_iter=checks.check_optional_count("max_iter", estimator.max_iter),
         cost_function=cost_function,
         began=began,
     )
+    if backend.is_sparse:
+        check_sparse_search(settings, k, backend.n_features)
+    limits = read_size_limits(estimator, backend, settings)
+    return replace(settings, size_limits=limits) if limits else settings

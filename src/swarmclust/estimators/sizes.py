@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust import checks
 from swarmclust.backends.base import NO_WEIGHT, Backend
 from swarmclust.backends.memory import MemoryBackend
 from swarmclust.engines.sizes import SizeLimits
-from swarmclust.estimators import checks
 from swarmclust.kernels.arrays import Array
 from swarmclust.search.settings import Settings
 
@@ -35,7 +35,7 @@ def read_size_limits(estimator: Any, backend: Backend, settings: Settings) -> Si
     given = {
         name: checks.check_above(name, value, 0, "None")
         for name in _NAMES
-        if (value := getattr(estimator, name, None)) is not None
+        if (value := getattr(estimator, name)) is not None
     }
     if not given:
         return None

@@ -5,9 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from swarmclust.checks import check_optional_count
 from swarmclust.optimizers.driver import UNLIMITED, Budget, Run
 from swarmclust.optimizers.problem import Array, Swarm, as_cost, as_positions, into_cube
-from swarmclust.optimizers.registry import check_whole, resolve
+from swarmclust.optimizers.registry import resolve
 
 _DEFAULT_EVALUATIONS = 10_000  # the same as a comparison's default budget
 _HISTORY = np.dtype([("iteration", "i8"), ("evaluations", "i8"), ("cost", "f8")])
@@ -87,12 +88,13 @@ def minimize(
         >>> found.x.round(6), found.n_evaluations
         (array([2.]), 10000)
     """
-    evaluations = _DEFAULT_EVALUATIONS if max_iter is None else UNLIMITED
-    if max_evaluations is not None:
-        evaluations = check_whole("max_evaluations", max_evaluations, 1)
-    iterations = UNLIMITED if max_iter is None else check_whole("max_iter", max_iter, 1)
+    iterations = check_optional_count("max_iter", max_iter)
+    evaluations = check_optional_count("max_evaluations", max_evaluations)
+    evaluations = evaluations or (UNLIMITED if iterations else _DEFAULT_EVALUATIONS)
     box = Box(function, bounds)
-    run = Run(box, Budget(evaluations, iterations), np.random.default_rng(random_state))
+    run = Run(
+        box, Budget(evaluations, iterations or UNLIMITED), np.random.default_rng(random_state)
+    )
     run.drive(resolve(optimizer))
     records = [(record.iteration, record.evaluations, record.cost) for record in run.history]
     history = np.array(records, _HISTORY).view(np.recarray)

@@ -4,9 +4,10 @@ import functools
 import math
 import pkgutil
 from importlib import import_module
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
+from swarmclust.checks import check_count
 from swarmclust.optimizers.base import Optimizer
 from swarmclust.optimizers.driver import Searcher
 
@@ -31,13 +32,6 @@ def names() -> list[str]:
     return sorted(_named())
 
 
-def check_whole(name: str, value: Any, least: int) -> int:
-    """Return `value` if it is a whole number of at least `least`."""
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise ValueError(f"{name} must be a whole number of at least {least}; got {value!r}.")
-    return int(value)
-
-
 def _check_parameters(optimizer: Optimizer) -> None:
     """Numbers keep the kind and sign of their defaults, and probabilities are at most 1."""
     kind = type(optimizer)
@@ -47,7 +41,7 @@ def _check_parameters(optimizer: Optimizer) -> None:
         name, value = f"{kind.__name__}'s {key}", getattr(optimizer, key)
         most = 1.0 if key.endswith("probability") else math.inf
         if isinstance(default, int):
-            check_whole(name, value, kind.fewest if key == "population_size" else min(default, 1))
+            check_count(name, value, kind.fewest if key == "population_size" else min(default, 1))
         elif not (isinstance(value, Real) and math.isfinite(value) and 0 <= float(value) <= most):
             span = "from 0 to 1" if most == 1 else "of 0 or more"
             raise ValueError(f"{name} must be a finite number {span}; got {value!r}.")

@@ -1,6 +1,5 @@
 """From named columns to a matrix of numbers."""
 
-import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Self
 
@@ -8,6 +7,7 @@ import numpy as np
 import polars as pl
 from sklearn.base import BaseEstimator, TransformerMixin
 
+from swarmclust.checks import warn
 from swarmclust.io.cells import Array, Table, counted, find_columns, listed, without_apostrophe
 from swarmclust.io.frames import as_series, frame_table, unmasked
 from swarmclust.io.numbers import Numbers, read_numbers
@@ -138,14 +138,14 @@ class Columns(TransformerMixin, BaseEstimator):
         """Return the matrix for a pandas or Polars frame, or for rows in the order of `names`."""
         matrix, problems = self.encode(self._table(X))
         for problem in problems:
-            warnings.warn(problem, stacklevel=3)
+            warn(problem)
         return matrix
 
     def transform(self, X: Any) -> Array:
         """Return what `read` does, and warn of columns that are far outside their `ranges`."""
         matrix = self.read(X)
         for note in self.far_notes(matrix):
-            warnings.warn(note, stacklevel=2)
+            warn(note)
         return matrix
 
     def _one_hot(self, name: str, column: pl.Series, block: Array) -> Array:

@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import StandardScaler
 
-from swarmclust.estimators.checks import check_choice
+from swarmclust.checks import check_choice
 from swarmclust.io.cells import Array
 from swarmclust.preparation import tails
 

@@ -100,6 +100,12 @@ class Summary(WeightedPoints):
         return WeightedRows(self.rows[self.distinct], self.weights[self.distinct])
 
 
+def check_span(limits: Array) -> None:
+    """Refuse rows within `limits` that differ, but too little for float64 to square."""
+    if 0 < (limits[1] - limits[0]).max() < SMALLEST_SPAN:
+        raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
+
+
 def _pilot(backend: Backend, objective: Objective, k: int, seed: int) -> Array:
     """Return rough centres, seeded on an even sample."""
     rows, count = thinned(backend, PILOT_ROWS).gather()[0], min(k, _PILOT_CENTERS)
@@ -129,8 +135,7 @@ def summarise(
         ValueError: The rows are not finite, or out of float64's range when squared.
     """
     limits, is_sample = backend.limits(), backend.n_rows > size
-    if 0 < (limits[1] - limits[0]).max() < SMALLEST_SPAN:
-        raise ValueError(f"The rows of X differ by less than {SMALLEST_SPAN:g}. Rescale the data.")
+    check_span(limits)
     if uncopied and isinstance(backend, MemoryBackend) and (evenly or not is_sample):
         rows, weights = backend.view()
         draws = np.bincount(even_positions(len(rows), size), minlength=len(rows)) if evenly else 0
