@@ -133,8 +133,7 @@ def write_picture(path: Path, pixels: Array, metadata: Metadata, alpha: Array | 
         if pixels.dtype == np.uint16 and alpha is not None:  # Pillow has no such mode
             from imagecodecs import png_encode
 
-            draft.write_bytes(
-                png_encode(np.dstack([pixels, widened(alpha, pixels.dtype)]), level=2)
-            )
+            pixels = np.dstack([pixels, widened(alpha, pixels.dtype)])
+            draft.write_bytes(png_encode(pixels, level=2))
         else:
             _write_bitmap(draft, pillow_image(pixels, alpha), metadata.profile)
