@@ -153,8 +153,4 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
     header = header + [""] * (width - len(header))
     cells.columns = unique_names(header)
     rows = np.arange(cells.height) + layout.start + 1
-    table = Table(source, cells, header, rows, notes, separator, untyped=True)
-    trim(table, data)
-    if layout.header is None:
-        table.header = table.cells.columns
-    return table
+    return trim(Table(source, cells, header, rows, notes, separator, untyped=True), data)

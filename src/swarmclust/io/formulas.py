@@ -10,16 +10,14 @@ import polars as pl
 from swarmclust.io.cells import FORMULA_START
 from swarmclust.io.texts import as_text
 
-_FORMULA = f"^{FORMULA_START}"
 _HARMLESS = r"^[-+]+$|^[-+][ $€£¥]*[0-9.,][0-9.,'\s]*([eE][-+]?[0-9]+)?\s?[%$€£¥]?$"
 _SAFE_TYPES = (pl.Boolean, pl.Date, pl.Datetime, pl.Time)
 
 
 def _escaped(column: pl.Series) -> pl.Series:
     text = as_text(column)
-    if not (suspects := text.str.contains(_FORMULA)).any():
-        return text
-    return text.str.replace("^", "'").zip_with(suspects & ~text.str.contains(_HARMLESS), text)
+    runs = text.str.contains(f"^{FORMULA_START}") & ~text.str.contains(_HARMLESS)
+    return ("'" + text).zip_with(runs, text).alias(column.name)
 
 
 def escape_formulas(cells: pl.DataFrame, numeric: Container[str] = ()) -> pl.DataFrame:

@@ -53,9 +53,7 @@ def frame_table(data: Any, source: str = "data") -> Table:
                 f"{source} is a {type(data).__name__}. Give a path, or a pandas or Polars frame."
             )
         names = unique_names(name for name, _ in pairs)
-        header = [
-            name if name.strip() else own for (name, _), own in zip(pairs, names, strict=True)
-        ]
+        header = [own if own.strip() else n for n, (own, _) in zip(names, pairs, strict=True)]
         data = pl.DataFrame([as_series(n, own) for n, (_, own) in zip(names, pairs, strict=True)])
     else:
         header = data.columns

@@ -138,16 +138,8 @@ def find_layout(source: str, head: TextRows, header_row: int | None) -> Layout:
     return Layout(header, header + 1 + _starts_with_units(below, head[header], numeric))
 
 
-def _has_content(column: pl.Series) -> bool:
-    return len(column) > 0 and bool(
-        (column[0] or "").strip() or (column.str.strip_chars() != "").any()
-    )
-
-
 def _empty_rows(cells: pl.DataFrame) -> Array:
-    first = cells.to_series()
-    filled = (first > "!") & (first < "`") | (first >= "a") & (first < "~")  # quicker than a strip
-    empty = (~filled.fill_null(False)).arg_true()
+    empty = pl.int_range(cells.height, dtype=pl.UInt32, eager=True)
     for column in cells:
         if not len(empty):
             break
@@ -217,10 +209,12 @@ def trim(table: Table, text: bytes | None = None) -> Table:
     kept = [
         place
         for place, name in enumerate(table.header)
-        if name.strip() or _has_content(table.cells.to_series(place))
+        if name.strip() or table.cells.to_series(place).str.contains(r"\S").any()
     ]
     if len(kept) < table.cells.width:
         table.cells, table.header = table.cells[:, kept], [table.header[j] for j in kept]
         if table.native is not None:
             table.native = [[row[j] for j in kept] for row in table.native]
+    if not "".join(table.header):
+        table.header = table.cells.columns
     return table

@@ -67,7 +67,7 @@ def _shown_mark(column: pl.Series) -> str | None:
 
 
 def _has_point(text: pl.Series) -> bool:
-    return bool(text.str.join("").str.contains(".", literal=True).item())  # one search for all
+    return text.str.contains(".", literal=True).any()
 
 
 def _without_symbol(column: pl.Series) -> tuple[pl.Series, str]:

@@ -61,10 +61,7 @@ class Spellings(NamedTuple):
 
 def tidy(text: pl.Series) -> pl.Series:
     """Return text in one spelling, without regard to case, width or outer spaces; gaps are null."""
-    if text.str.len_bytes().sum() != text.str.len_chars().sum():  # slow, and ASCII needs none
-        text = text.str.normalize("NFKC")
-    if text.str.starts_with("'").any():
-        text = text.str.replace(f"^'({FORMULA_START})", "$1")
+    text = text.str.normalize("NFKC").str.replace(f"^'({FORMULA_START})", "$1")
     text = text.str.strip_chars(" \t\r\n\0").str.to_lowercase()
     return text.set(text.is_in(list(MISSING)).fill_null(False), None)
 
@@ -125,9 +122,7 @@ def _with_prefix_case(units: pl.Series, text: pl.Series) -> pl.Series:
 
 def _in_one_unit(read: Spellings, rows: Array, units: pl.Series) -> Spellings:
     """Settle a column's unit, given the `units` of the cells at `rows`. Other units are words."""
-    counts = {units[0]: len(units)}
-    if (units != units[0]).any():
-        counts = dict(units.value_counts(name="n").sort("n", "unit", descending=True).rows())
+    counts = dict(units.alias("unit").value_counts().sort("count", "unit", descending=True).rows())
     unit, most = next(iter(counts.items()))
     symbol = unit == "%" or (len(unit) == 1 and unicodedata.category(unit) == "Sc")
     common = symbol or most > min(len(read.gap) / 2, 10)

@@ -9,12 +9,8 @@ import polars as pl
 def _value_text(value: Any) -> str:
     if not isinstance(value, bytes):
         return str(value)
-    try:
-        if (text := value.decode()).isprintable():
-            return text
-    except UnicodeDecodeError:
-        pass
-    return f"0x{value.hex()}"
+    text = value.decode(errors="surrogateescape")  # a stray byte becomes an unprintable code
+    return text if text.isprintable() else f"0x{value.hex()}"
 
 
 def _jsonable(value: Any) -> Any:

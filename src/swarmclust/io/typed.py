@@ -38,11 +38,8 @@ def _plain_numbers(table: Table) -> Iterator[tuple[pl.Series, pl.Series]]:
 
 
 def _as_numbers(text: pl.Series) -> pl.Series:
-    if "." not in (text[0] or ""):
-        whole = text.cast(pl.Int64, strict=False)
-        if whole.null_count() == text.null_count():
-            return whole
-    return text.cast(pl.Float64)
+    whole = text.cast(pl.Int64, strict=False)
+    return whole if whole.null_count() == text.null_count() else text.cast(pl.Float64)
 
 
 def _shown_alike(text: pl.Series, plain: pl.Series) -> bool:
@@ -59,13 +56,10 @@ def _sheet_column(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if kind.is_float() and kind != pl.Float64:
         return column.cast(pl.String).cast(pl.Float64)  # 0.1, and not 0.10000000149
-    if kind in (pl.Date, pl.Datetime) and not column.dt.year().is_between(1, 9999).all():
-        return as_text(column)
-    if (kind == pl.Time or getattr(kind, "time_unit", "") == "ns") and (
-        column.to_physical() % 1000 != 0
-    ).any():
-        return as_text(column)
-    return as_text(column) if kind.is_nested() or kind == pl.Binary else column
+    far = kind in (pl.Date, pl.Datetime) and not column.dt.year().is_between(1, 9999).all()
+    in_nanoseconds = kind == pl.Time or getattr(kind, "time_unit", "") == "ns"
+    fine = in_nanoseconds and (column.to_physical() % 1000 != 0).any()
+    return as_text(column) if far or fine or kind.is_nested() or kind == pl.Binary else column
 
 
 def sheet_rows(table: Table) -> Iterable[Sequence[Any]]:

@@ -86,19 +86,7 @@ def _text(cell: Any) -> str:
     return repr(cell).removesuffix(".0") if type(cell) is float else str(cell)
 
 
-def _text_column(name: str, cells: Sequence[Any]) -> pl.Series:
-    """Spell a column as `_text` does, with null for empty cells. Polars spells floats sooner."""
-    floats = pl.Series(name, [cell if type(cell) is float else None for cell in cells], pl.Float64)
-    text = floats.cast(pl.String).str.strip_suffix(".0")
-    if not text.has_nulls():
-        return text
-    rest = [None if type(cell) is float else _text(cell) or None for cell in cells]
-    return text.fill_null(pl.Series(rest, dtype=pl.String))
-
-
 def _rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
-    if sheet.start is None:
-        return []
     return sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
 
 
@@ -169,8 +157,9 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     header = [" ".join(filter(None, dict.fromkeys(parts))) for parts in zip(*tiers, strict=True)]
     header = header or [""] * len(head[0])
     native = native[layout.start :]
-    columns = zip(*native, strict=True) if native else [()] * len(header)
-    cells = pl.DataFrame(list(map(_text_column, unique_names(header), columns)))
+    names = enumerate(unique_names(header))
+    texts = (pl.Series(name, [_text(row[j]) or None for row in native], str) for j, name in names)
+    cells = pl.DataFrame(list(texts))
     rows = np.arange(cells.height) + layout.start + 1
     table = trim(Table(source, cells, header, rows, notes + layout.notes(head), native=native))
     blank = [column.name for column in table.cells if (column == "0").all()]  # nulls count too
@@ -179,8 +168,6 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
             "The workbook's formulas have no stored results, and only blanks or 0 are in "
             f"{listed(blank)}. Open it in a spreadsheet program, and save it again."
         )
-    if layout.header is None:
-        table.header = table.cells.columns
     return table
 
 
