@@ -4,12 +4,12 @@ import math
 import sys
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, cast
 
 import numpy as np
 
 from swarmclust import clock
-from swarmclust.optimizers.problem import Array, Problem, Search, Swarm
+from swarmclust.optimizers.problem import Array, CubeProblem, Problem, Search, Swarm
 
 UNLIMITED = sys.maxsize
 
@@ -69,7 +69,7 @@ class Run:
 
     def sample(self, n: int) -> Array:
         """Return `n` starting positions."""
-        return self.problem.sample(n, self.rng)
+        return cast(CubeProblem, self.problem).sample(n, self.rng)
 
     @property
     def best(self) -> Array:

@@ -7,20 +7,13 @@ alone; every move is kept.
 
 from abc import abstractmethod
 from dataclasses import dataclass, field
-from typing import Protocol, cast
+from typing import cast
 
 import numpy as np
 
 from swarmclust.optimizers.base import Optimizer
 from swarmclust.optimizers.driver import Run
-from swarmclust.optimizers.problem import Array, Search
-
-
-class _Box(Protocol):
-    """A problem whose positions are in the unit cube, as are all that fireflies are given."""
-
-    def widths(self) -> Array:
-        """Return the length of each side in the problem's own units."""
+from swarmclust.optimizers.problem import Array, CubeProblem, Search
 
 
 def _spread(x: Array, cost: Array) -> float:
@@ -60,7 +53,7 @@ class _Fireflies(Optimizer):
 
     def search(self, run: Run) -> Search:
         swarm = yield run.sample(self.population_size)
-        widths = cast(_Box, run.problem).widths() if self.data_units else np.ones(1)
+        widths = cast(CubeProblem, run.problem).widths() if self.data_units else np.ones(1)
         widths = np.where(widths > 0, widths, 1.0)
         step, spread = self.step, _spread(swarm.x * widths, swarm.cost)
         while True:

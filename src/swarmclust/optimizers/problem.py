@@ -49,11 +49,18 @@ Search = Generator[Array | Matings, Swarm, None]
 class Problem(Protocol):
     """Something to minimise."""
 
+    def evaluate(self, request: Any, limit: int, rng: np.random.Generator) -> tuple[Swarm, int]:
+        """Score a request, or its first part, within `limit` evaluations. Return those used."""
+
+
+class CubeProblem(Problem, Protocol):
+    """One whose positions are in the unit cube, as every optimiser but the memetic one needs."""
+
     def sample(self, n: int, rng: np.random.Generator) -> Array:
         """Return `n` starting positions."""
 
-    def evaluate(self, request: Any, limit: int, rng: np.random.Generator) -> tuple[Swarm, int]:
-        """Score a request, or its first part, within `limit` evaluations. Return those used."""
+    def widths(self) -> Array:
+        """Return the length of each side of the cube, in the problem's own units."""
 
 
 def as_positions(request: Any, n_dimensions: int) -> Array:

@@ -50,11 +50,6 @@ class Offspring:
         recombines = effort.recombines and objective.is_additive and is_worth_recombining(n, k)
         self._archive: list[Solution] | None = [] if recombines else None
 
-    def sample(self, n: int, rng: np.random.Generator) -> Array:
-        """Return `n` positions of seeded centres."""
-        seeds = rng.integers(2**63, size=n).tolist()
-        return np.array([self._engine.seed(self._k, seed).centers.ravel() for seed in seeds])
-
     def to_data(self, x: Array) -> Array:
         """Return the (n, k, d) centres of positions, in the data's units."""
         return self._engine.to_data(x.reshape(len(x), self._k, -1))
