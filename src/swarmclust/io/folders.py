@@ -108,28 +108,6 @@ def _whole_file(root: Path, path: Path) -> Piece:
     return Piece(path, 0, height, name, str(root.name / name), schema, keys)
 
 
-def _whole_files(source: str) -> tuple[list[Piece], list[str]]:
-    """Return a piece for each file that has rows, and a notice of what was skipped."""
-    root = Path(source).resolve()
-    paths, skipped = list_folder(root)
-    files = [_whole_file(root, path) for path in paths]
-    # A file without rows has no say in a type: its writer could only guess one.
-    files = [file for file in files if file.length]
-    if not files:
-        raise ValueError(f"{source} has no data rows. Check the export that made it.")
-    schema = _common_schema(source, files)
-    notes = [f"In {bare_name(source)}, skipped {listed(skipped)}."] if skipped else []
-    return [replace(file, schema=schema) for file in files], notes
-
-
-def read_folder(source: str) -> Table:
-    """Return the rows of every file in a folder, in memory."""
-    files, notes = _whole_files(source)
-    check_shape(source, sum(file.length for file in files), len(files[0].schema))
-    cells = pl.concat([file.read().cells for file in files])
-    return replace(Table.of(source, cells), header=list(files[0].schema), notes=notes)
-
-
 def _split(file: Piece, suffix: str) -> Iterator[Piece]:
     """Yield a file's pieces, whose outputs' names end in `suffix`."""
     step = max(_PIECE_CELLS // len(file.schema), 1024)
@@ -186,25 +164,35 @@ def dask_scheduler(address: str | None) -> Iterator[None]:
             raise ValueError(f"Workers keep dying, perhaps short of memory: {error}") from None
 
 
-@dataclass
 class Folder:
-    """The pieces of a folder in order, the columns that any of its files has, and notices."""
+    """The Parquet files under a folder.
 
-    source: str
-    pieces: list[Piece]
-    names: list[str]
-    notes: list[str]
+    Attributes:
+        files: A piece for each whole file that has rows.
+        pieces: The same rows, in order, in pieces that are small enough to work on.
+        names: The columns that any of the files has.
+        notes: What was skipped, as sentences.
+    """
 
-    @classmethod
-    def at(cls, source: str) -> "Folder":
-        """Divide a folder into pieces."""
-        files, notes = _whole_files(source)
-        return cls(source, _pieces(files), literal_names(list(files[0].schema)), notes)
+    def __init__(self, source: str) -> None:
+        root = Path(source).resolve()
+        paths, skipped = list_folder(root)
+        # A file without rows has no say in a type: its writer could only guess one.
+        files = [file for path in paths if (file := _whole_file(root, path)).length]
+        if not files:
+            raise ValueError(f"{source} has no data rows. Check the export that made it.")
+        schema = _common_schema(source, files)
+        self.source, self.names = source, literal_names(list(schema))
+        self.files = [replace(file, schema=schema) for file in files]
+        self.pieces = _pieces(self.files)
+        self.n_rows = sum(file.length for file in files)
+        self.notes = [f"In {bare_name(source)}, skipped {listed(skipped)}."] if skipped else []
 
-    @property
-    def n_rows(self) -> int:
-        """The rows in all files."""
-        return sum(piece.length for piece in self.pieces)
+    def read(self) -> Table:
+        """Return the rows of every file, in memory."""
+        check_shape(self.source, self.n_rows, len(self.names))
+        table = Table.of(self.source, pl.concat([file.read().cells for file in self.files]))
+        return replace(table, header=list(self.files[0].schema), notes=self.notes)
 
     def tasks(self, function: Callable[..., Any], *args: Any) -> list[Any]:
         """Return Dask's task of ``function(piece, *args)`` for each piece."""

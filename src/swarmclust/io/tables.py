@@ -11,7 +11,7 @@ import polars as pl
 
 from swarmclust.io.cells import Table, unique_names
 from swarmclust.io.delimited import read_delimited
-from swarmclust.io.folders import read_folder
+from swarmclust.io.folders import Folder
 from swarmclust.io.limits import check_shape
 from swarmclust.io.options import ReadOptions
 from swarmclust.io.packed import unpack
@@ -93,7 +93,7 @@ def read_table(source: str | Path, options: ReadOptions | None = None) -> Table:
     if source == "-":
         table = _read_bytes("standard input", sys.stdin.buffer.read(), options)
     elif path.is_dir():
-        table = read_folder(source)
+        table = Folder(source).read()
     elif path.exists():
         table = _read_file(source, path, options)
     else:

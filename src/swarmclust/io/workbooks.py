@@ -246,8 +246,7 @@ def write_workbook(
     from xlsxwriter.exceptions import FileCreateError
 
     with TemporaryDirectory() as scratch:
-        settings = {"constant_memory": True, "tmpdir": scratch}
-        book = Workbook(path, settings | {"use_zip64": True})
+        book = Workbook(path, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for j, name in enumerate(header):

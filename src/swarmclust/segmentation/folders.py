@@ -101,7 +101,7 @@ def _check_out(folder: Folder, out: Path | None) -> None:
 
 
 def _open(job: Job) -> Folder:
-    folder = Folder.at(job.data)
+    folder = Folder(job.data)
     _check_out(folder, job.out)
     notice(*folder.notes)
     return folder
@@ -135,10 +135,8 @@ def segment_folder(job: Job, request: Request, estimator: Any) -> Fitted:
         data = load_folder(folder, request)
         notice(*data.notes)
         fit_rows(estimator, data.X, data.scaler)
-        model, task = (
-            TablePipeline.of(data.encoder, data.scaler, estimator, data.sample),
-            _Labelling(),
-        )
+        model = TablePipeline.of(data.encoder, data.scaler, estimator, data.sample)
+        task = _Labelling()
         if model.has_size_limits and isinstance(data.X, np.ndarray):
             parts = np.split(estimator.labels_, np.cumsum(data.heights)[:-1])
             task = _Labelling(
