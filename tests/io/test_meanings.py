@@ -193,3 +193,8 @@ def test_the_total_of_a_long_table(tmp_path):
     values = np.random.default_rng(0).normal([5, 0], 1, (5000, 2)).round(2)
     lines = [f"x,{a},{b}" for a, b in values] + ["All,{:.2f},{:.2f}".format(*values.sum(axis=0))]
     assert text_table(tmp_path, " / ".join(["n,a,b", *lines])).cells.height == 5000
+
+
+def test_a_column_that_mixes_milli_and_mega_names_both():
+    (read,) = read_numbers(pl.DataFrame({"power": ["1 mW", "2 MW", "3 mW"]})).values()
+    assert (read.mixed, read.words.tolist()) == (("mW", "MW"), [0, 1, 2])

@@ -130,8 +130,6 @@ def _key(name: str) -> str:
 def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns meant by `wanted`, whatever their case, spacing or CSV apostrophe."""
     wanted, exact, loose = list(wanted), set(names), dict[str, list[str]]()
-    if exact.issuperset(wanted):
-        return wanted
     for name in names:
         loose.setdefault(_key(name), []).append(name)
     matches = {name: [name] if name in exact else loose.get(_key(name), []) for name in wanted}
@@ -140,7 +138,7 @@ def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> li
     for name, found in matches.items():
         if len(found) > 1:
             raise ValueError(f"In {source}, {name!r} could be {listed(found)}. Spell it exactly.")
-    return [found[0] for found in matches.values()]
+    return [matches[name][0] for name in wanted]
 
 
 def blank_rows(values: Array, labels: Array) -> Array:

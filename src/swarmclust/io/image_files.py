@@ -36,12 +36,6 @@ _DECODING_ERRORS = (
 )
 
 
-def _locate(source: str) -> Path:
-    if not source.startswith("demo:"):
-        return Path(source)
-    return Path(str(files("sklearn") / "datasets" / "images" / f"{source[5:].lower()}.jpg"))
-
-
 @contextmanager
 def _quiet_decoders() -> Iterator[None]:
     """Silence remarks on odd metadata, and lift Pillow's limit on pixels in favour of ours."""
@@ -58,9 +52,12 @@ def _quiet_decoders() -> Iterator[None]:
 
 def read_raster(source: str) -> Raster:
     """Return the pixels of a file, or of ``demo:china`` or ``demo:flower``."""
-    if not _locate(source).is_file():
+    path = Path(source)
+    if source.startswith("demo:"):
+        path = Path(str(files("sklearn")), "datasets", "images", f"{source[5:].lower()}.jpg")
+    if not path.is_file():
         raise ValueError(f"There is no file {source}. Check the path.")
-    with _locate(source).open("rb") as file, _quiet_decoders():
+    with path.open("rb") as file, _quiet_decoders():
         try:
             if file.read(2) not in _TIFF_SIGNATURES:
                 return read_bitmap(source, file)

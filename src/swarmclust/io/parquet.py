@@ -40,15 +40,15 @@ def _opened(source: object, file: Path | bytes, int96: str = "us") -> Iterator[A
             raise ValueError(f"{source} is damaged ({error}). Get a fresh copy.") from None
 
 
-def _counted_index(reader: Any) -> dict[str, range]:
+def _counted_index(reader: Any, part: slice) -> list[pl.Series]:
     """Return a named index of evenly spaced numbers, which pandas stores in the footer alone."""
     schema = reader.schema_arrow
     for index in (schema.pandas_metadata or {}).get("index_columns", []):
         if isinstance(index, dict) and index["name"] not in (None, *schema.names):
             numbers = range(index["start"], index["stop"], index["step"])
             if len(numbers) == reader.metadata.num_rows:
-                return {str(index["name"]): numbers}
-    return {}
+                return [pl.Series(str(index["name"]), numbers[part], pl.Int64)]
+    return []
 
 
 def _int96_columns(reader: Any) -> set[str]:
@@ -96,12 +96,7 @@ def read_parquet(
         fields, rows = list(reader.schema_arrow), range(reader.metadata.num_rows)[part]
         places = [j for j, field in enumerate(fields) if wanted is None or field.name in wanted]
         check_shape(str(source), len(rows), len(places))
-        index = [
-            pl.int_range(own.start, own.stop, own.step, eager=True).alias(name)
-            for name, numbers in _counted_index(reader).items()
-            for own in [numbers[part]]
-            if wanted is None or name in wanted
-        ]
+        index = [c for c in _counted_index(reader, part) if wanted is None or c.name in wanted]
         int96 = _int96_columns(reader)
         if not int96 and not any(map(needs_text, fields)):
             file = file.absolute() if isinstance(file, Path) else file  # or Polars expands a ~

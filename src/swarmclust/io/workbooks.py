@@ -157,9 +157,8 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     header = [" ".join(filter(None, dict.fromkeys(parts))) for parts in zip(*tiers, strict=True)]
     header = header or [""] * len(head[0])
     native = native[layout.start :]
-    names = enumerate(unique_names(header))
-    texts = (pl.Series(name, [_text(row[j]) or None for row in native], str) for j, name in names)
-    cells = pl.DataFrame(list(texts))
+    texts = [[_text(row[j]) or None for row in native] for j in range(len(header))]
+    cells = pl.DataFrame(texts, dict.fromkeys(unique_names(header), pl.String), orient="col")
     rows = np.arange(cells.height) + layout.start + 1
     table = trim(Table(source, cells, header, rows, notes + layout.notes(head), native=native))
     blank = [column.name for column in table.cells if (column == "0").all()]  # nulls count too

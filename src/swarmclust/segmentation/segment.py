@@ -31,13 +31,11 @@ def run_fit(job: Job, request: Request, /, method: str, **parameters: Any) -> Se
 
 def run_predict(job: Job, model: Any) -> tuple[int, int]:
     """Write the job's labelled output. Return how many rows or pixels there are, and labels."""
-    if not isinstance(
-        model, TablePipeline
-    ):  # an estimator that Python saved, perhaps without names
+    if not isinstance(model, TablePipeline):
+        # Python saved a bare estimator, perhaps without names.
         names = list(vars(model).pop("feature_names_in_", ()))
-        model = TablePipeline.unscaled(
-            names, model, getattr(model, "points_", model.cluster_centers_)
-        )
+        rows = getattr(model, "points_", model.cluster_centers_)
+        model = TablePipeline.unscaled(names, model, rows)
     predictions = {"table": predict_table, "folder": predict_folder, "picture": predict_picture}
     return predictions[job.kind](job, model)
 
