@@ -7,7 +7,7 @@ centres can merge well below it. So m is found by trial, on a sample.
 from collections.abc import Iterator
 
 import numpy as np
-from scipy.spatial.distance import pdist
+from scipy.spatial.distance import cdist
 
 from swarmclust.backends.base import Backend
 from swarmclust.engines.base import Descent
@@ -31,10 +31,15 @@ def sample_size(k: int) -> int:
     return max(2048, 32 * k)
 
 
+def _has_close_pair(centers: Array, limits: Array | float) -> bool:
+    """Whether two different centres are within `limits`. For a few, `pdist` is much slower."""
+    return bool(np.count_nonzero(cdist(centers, centers) <= limits) > len(centers))
+
+
 def are_plainly_apart(result: Assignment) -> bool:
     """Whether all gaps are near a cluster's radius, so that none need a closer look."""
     variance = result.cost / result.sums.totals[:, MASS].sum()
-    return bool((pdist(result.centers, "sqeuclidean") > _APART * variance).all())
+    return not _has_close_pair(result.centers, np.sqrt(_APART * variance))
 
 
 def have_merged(sample: Backend, centers: Array) -> bool:
@@ -43,7 +48,7 @@ def have_merged(sample: Backend, centers: Array) -> bool:
     That holds in any units and dimension, and for close clusters beside wide ones.
     """
     means, _ = SSE.step(sample.sums(SSE, centers), centers)
-    return bool((pdist(centers) <= _MERGED * pdist(means)).any())
+    return _has_close_pair(centers, _MERGED * cdist(means, means))
 
 
 def promising_fuzziness(sample: Backend, k: int, rng: np.random.Generator) -> Iterator[float]:
