@@ -16,14 +16,11 @@ from swarmclust.search.summary import PILOT_ROWS
 _FEWEST_CLUSTERS = 32  # a summary has rows for this many, so that small clusters are in it
 _MOST_ROWS = 2**13  # times k squared: few clusters have few rival optima for a sample to rank
 _QUICK_VALUES = 2**18  # a sample this small is searched whatever the time left
-_COPYING = 1.3  # a sample that must be copied takes as long as this many times its rows
 _SWARM_DESCENTS = 16  # another optimiser needs as many passes as this many descents
 
 # Shares of the time that is left when the fit begins.
 _EXACT_SHARE = 0.35  # at most this goes to passes over all rows, unless one pass needs more
-_EXACT_SHARE_AFTER_MOVES = (
-    0.15  # the same, after an engine whose moves gain more than such passes do
-)
+_EXACT_SHARE_AFTER_MOVES = 0.15  # the same, after an engine whose moves gain more than those
 _DESCENT_SHARE = 0.06  # for the last descent on the summary, which takes a few passes
 _SPARE_SHARE = 0.02  # for the interpreter
 _UNCACHED = 1.25  # the real rows come from memory, and the timed ones from the cache
@@ -33,7 +30,6 @@ _SCREENED_CENTERS, _SCREENING_CENTERS = 8, 64
 _KEPT_SHARE, _MOST_KEPT = 0.2, 60  # of the evaluations, for local search after the optimiser
 _MOST_DESCENT_PASSES = 600  # only a descent that creeps by rounding error comes near this
 _OUTLIER_PASSES, _WORTH_OVERRUNNING = 2, 0.005  # see `outlier_tolerance`
-_STEPS_PER_KEPT = 4  # of this many exact steps, one is left after a long run of moves on all rows
 _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _TEXTBOOK_STEPS, TEXTBOOK_TOLERANCE = 1000, 1e-10  # to convergence, as the papers' methods run
 
@@ -117,8 +113,7 @@ class FitBudget:
         timely = max(affordable, min(PILOT_ROWS, _QUICK_VALUES // d))
         size = min(wanted, cost.most_pairs / k, cost.most_values / d, timely)
         size = int(max(size, cost.fewest_rows * k))
-        most, copying = (4, 1.0) if self.leaves_rows else (2, _COPYING)
-        if n <= min(most * size, max(copying * size, affordable)):
+        if n <= min((4 if self.leaves_rows else 2) * size, max(size, affordable)):
             return n, False
         return size, affordable < max(n * cost.coreset_share, 2 * PILOT_ROWS)
 
@@ -142,6 +137,8 @@ class FitBudget:
         That takes more passes over all rows, for which only a large gain may overrun the time.
         A search of all rows misses outliers only if it was seeded from a few and then cut short.
         """
+        if not self.left or self.is_textbook(is_sample):
+            return None
         if not is_sample:
             is_at_risk = self._engine.rounds_points and self._settings.has_budget
             return _WORTH_OVERRUNNING if is_at_risk else None
@@ -169,9 +166,7 @@ class FitBudget:
             return Stopping(min(most, _TEXTBOOK_STEPS), TEXTBOOK_TOLERANCE, self.deadline)
         work = backend.pass_work(backend.n_rows, self._k) + _CALL_WORK
         cheap = int(effort.cheap_work / work)
-        has_moved_all = self._engine.prefers_moves and not is_sample
-        costly = effort.exact_steps // (_STEPS_PER_KEPT if has_moved_all else 1)
-        steps = min(max(cheap, costly), backend.most_steps, most)
+        steps = min(max(cheap, effort.exact_steps), backend.most_steps, most)
         to_rounding = cheap > 4 * effort.exact_steps
         tolerance = settings.objective.finest_tolerance if to_rounding else effort.tolerance / 2
         if self._k == 1:  # there is one optimum, so all the effort goes into reaching it

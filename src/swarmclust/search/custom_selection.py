@@ -16,7 +16,7 @@ from swarmclust.metrics import IndexCost
 from swarmclust.optimizers.driver import UNLIMITED, Record
 from swarmclust.search.custom import CustomObjective
 from swarmclust.search.effort import EFFORTS
-from swarmclust.search.fit import FitResult, fit_centers
+from swarmclust.search.fit import CenterFit, FitResult
 from swarmclust.search.history import close_history
 from swarmclust.search.local_search import Assignment
 from swarmclust.search.selection import SCORES
@@ -50,7 +50,7 @@ def _screen(
     )
     found, spent = {}, 0
     for k in ks:
-        result = fit_centers(backend, k, quick)
+        result = CenterFit(backend, k, quick).run()
         found[len(result.best.centers)], spent = result.best, spent + result.n_evaluations + 1
         if len(result.best.centers) < k or clock.now() - quick.began > (quick.max_time or math.inf):
             break
@@ -77,7 +77,7 @@ def fit_choosing_k(
         ceiling = min(ceiling, function.most_clusters(backend.n_rows))
     evaluations = int(_SCREENING_SHARE * (settings.max_evaluations or UNLIMITED))
     if len(ks := _candidates(backend.n_rows, ceiling, evaluations)) == 1:
-        return fit_centers(backend, min(ks[0], backend.n_rows), settings), np.zeros(0, SCORES)
+        return CenterFit(backend, min(ks[0], backend.n_rows), settings).run(), np.zeros(0, SCORES)
     screened, spent = _screen(backend, ks, evaluations, settings)
     costs = {k: custom.cost(found.centers) for k, found in screened.items()}
     leaders = sorted(costs, key=costs.__getitem__)[:_SEARCHED]
@@ -89,7 +89,7 @@ def fit_choosing_k(
         own = _share(settings, spent, len(leaders) - place)
         if settings.refine != "none":  # otherwise k-means must not help the optimiser
             own = replace(own, init=screened[k].centers)
-        results[k] = result = fit_centers(backend, k, own)
+        results[k] = result = CenterFit(backend, k, own).run()
         history += [r._replace(evaluations=spent + r.evaluations) for r in result.history]
         costs[k], spent = result.best.cost, spent + result.n_evaluations
     best = results[min(results, key=lambda k: (costs[k], k))]

@@ -47,13 +47,8 @@ class FitResult(NamedTuple):
     n_steps: int = 0  # of the last local search on all rows
 
 
-def fit_centers(backend: Backend, k: int, settings: Settings) -> FitResult:
-    """Return `k` centres, or one for each distinct row if there are fewer."""
-    return CenterFit(backend, k, settings).run()
-
-
 class CenterFit:
-    """The stages of one fit, and the budget and history that they share."""
+    """One fit of `k` centres, or of one for each distinct row if there are fewer."""
 
     def __init__(self, backend: Backend, k: int, settings: Settings) -> None:
         self.backend, self.k, self.settings = backend, k, settings
@@ -63,6 +58,7 @@ class CenterFit:
         self.custom = CustomObjective(function, backend) if function else None
         self.history = History(backend)
         self.n_iter = self.n_steps = 0
+        self._tiles: TiledEngine | None = None
 
     def run(self) -> FitResult:
         """Summarise, search and refine. The result is never worse than any given centres."""
@@ -104,10 +100,8 @@ class CenterFit:
         if settings.optimizer is None:
             return self._one_start(summary)
         problem = self._offspring(summary) if settings.is_memetic else self._vectors(summary)
-        run, earlier = (
-            Run(problem, budget.for_optimizer(problem.effort), settings.rng),
-            budget.spent,
-        )
+        run = Run(problem, budget.for_optimizer(problem.effort), settings.rng)
+        earlier = budget.spent
         run.drive(problem.optimizer, settings.watch)
         budget.spent, self.n_iter = earlier + run.evaluations, run.iteration
         best = problem.finish(run)
@@ -117,17 +111,17 @@ class CenterFit:
     def refine(self, centers: Array, summary: Summary) -> Assignment:
         """Return the exact result of `centers`, after the local search that `refine` asks for."""
         settings, objective = self.settings, self.objective
-        descended = objective.kmeans if settings.refine == "kmeans" else objective
-        if settings.refine != "none" and descended is objective and not self.custom:
+        is_other_cost = self.custom or (settings.refine == "kmeans" and not objective.is_additive)
+        if settings.refine != "none" and not is_other_cost:
             return self._descend(objective, centers, summary)
         own = (self.custom and self.custom.best) or self.evaluate(centers)
         if settings.refine == "none" or self.budget.left < 3:
             return own
         # k-means lowers another cost than the fit's, so its result is kept only if it is better.
-        self.budget.spent += 2
+        self.budget.spent += 2  # for `own` and `rival`
         records = self.history.records
         first_step = len(records)
-        rival = self.evaluate(self._descend(descended, centers, summary).centers)
+        rival = self.evaluate(self._descend(objective.kmeans, centers, summary).centers)
         records[first_step:] = self._rescored(records[first_step:], summary)
         return rival if rival.cost < own.cost else own
 
@@ -158,22 +152,26 @@ class CenterFit:
             settings = replace(settings, init=settings.warm_start.centers)
         return Offspring(engine, self.k, settings, self.budget)
 
+    def _tiled(self, summary: Summary) -> TiledEngine:
+        """Return the engine for any other optimiser, which is built when it is first needed."""
+        if self._tiles is None:
+            self._tiles = TiledEngine.build(*self._engine_arguments(summary), in_columns=True)
+        return self._tiles
+
     def _vectors(self, summary: Summary) -> Vectors:
         """Return the problem that any other optimiser sees."""
-        self._engine = TiledEngine.build(*self._engine_arguments(summary), in_columns=True)
-        problem = self._engine, self.k, self.settings, self.budget
+        problem = self._tiled(summary), self.k, self.settings, self.budget
         return CustomVectors(*problem, self.custom) if self.custom else Vectors(*problem)
 
     def _one_start(self, summary: Summary) -> Array:
         """Return the centres that plain local search starts from."""
+        if (given := self.settings.given_centers) is not None:
+            return given
         if self.backend.is_sparse:  # which cannot be vectors, so their start is the engine's seeds
             engine = make_engine(*self._engine_arguments(summary))
-            start = engine.to_data(engine.first.centers)
-        else:
-            problem = self._vectors(summary)
-            start = problem.to_data(problem.sample(1, self.settings.rng))[0]
-        given = self.settings.given_centers
-        return start if given is None else given
+            return engine.to_data(engine.first.centers)
+        problem = self._vectors(summary)
+        return problem.to_data(problem.sample(1, self.settings.rng))[0]
 
     def _with_rows(self, centers: Array) -> Array:
         """Move fuzzy centres that are nearest to no row, which a fuzzy pass would not notice."""
@@ -185,15 +183,12 @@ class CenterFit:
     def _descend(self, objective: Objective, centers: Array, summary: Summary) -> Assignment:
         """Run local search on all rows, and again if it pays to give missed outliers a centre."""
         settings, budget, is_sample = self.settings, self.budget, summary.is_sample
-        is_textbook = budget.is_textbook(is_sample)
-        if not (settings.is_memetic or is_textbook) and len(summary) > self.k:
-            centers = self._descend_on_summary(objective, centers)
+        if not (settings.is_memetic or budget.is_textbook(is_sample)) and len(summary) > self.k:
+            centers = self._descend_on_summary(objective, centers, summary)
         if settings.optimizer and not settings.is_memetic and objective is self.objective:
             centers = self._with_rows(centers)
         best = self._steps(objective, centers, is_sample)
-        while not is_textbook and budget.left:
-            if (tolerance := budget.outlier_tolerance(is_sample)) is None:
-                break
+        while (tolerance := budget.outlier_tolerance(is_sample)) is not None:
             if (swapped := serve_outliers(self.backend, objective, best, tolerance)) is None:
                 break
             budget.spent += 1
@@ -203,9 +198,9 @@ class CenterFit:
             best = served
         return best
 
-    def _descend_on_summary(self, objective: Objective, centers: Array) -> Array:
+    def _descend_on_summary(self, objective: Objective, centers: Array, summary: Summary) -> Array:
         """Save steps on all rows after an optimiser whose centres may be far from an optimum."""
-        budget, engine = self.budget, self._engine.with_objective(objective)
+        budget, engine = self.budget, self._tiled(summary).with_objective(objective)
         if not (passes := budget.for_descent()):
             return centers
         descent = Descent(passes, TEXTBOOK_TOLERANCE)
@@ -228,6 +223,7 @@ class CenterFit:
         """Give k-means' steps their cost in the fit's objective, where that is cheap."""
         if not steps or summary.is_sample or self.custom or self.settings.max_time:
             return []
-        batch = self._engine.from_data(np.array([step.x for step in steps]))
-        costs = self._engine.costs(batch, self._engine.scoring_room(self.k))[0].tolist()
+        engine = self._tiled(summary)
+        batch = engine.from_data(np.array([step.x for step in steps]))
+        costs = engine.costs(batch, engine.scoring_room(self.k))[0].tolist()
         return [step._replace(cost=cost) for step, cost in zip(steps, costs, strict=True)]
