@@ -15,9 +15,9 @@ def renumbered(labels: Array) -> Array:
     return ((np.bincount(labels) > 0).cumsum(dtype=np.int32) - 1)[labels]
 
 
-def sorted_runs(labels: Array, count: int = 0) -> tuple[Array, Array]:
+def sorted_runs(labels: Array) -> tuple[Array, Array]:
     """Return the order that sorts `labels`, and the bounds of each label's run in it."""
-    sizes = np.bincount(labels, minlength=count)
+    sizes = np.bincount(labels)
     short = labels.astype(np.min_scalar_type(len(sizes)))  # short integers sort in linear time
     return short.argsort(kind="stable"), np.append(0, sizes.cumsum())
 

@@ -1,14 +1,9 @@
 """A comparison as one page, and its figures as files."""
 
-import io
 import re
-import warnings
 from collections.abc import Container, Sequence
-from typing import Any
 
-from matplotlib import rc_context
-
-from swarmclust.report.page import render, svg
+from swarmclust.report.page import render, saved, svg
 from swarmclust.report.sections import Section
 
 _STANDALONE = '<svg xmlns="http://www.w3.org/2000/svg" xmlns:xlink="http://www.w3.org/1999/xlink"'
@@ -25,16 +20,6 @@ def _file_stem(name: str, taken: Container[str]) -> str:
     return path
 
 
-def _pdf(drawing: Any) -> bytes:
-    """Return a figure with TrueType fonts embedded, as publishers ask, and with no date."""
-    with rc_context({"pdf.fonttype": 42}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        drawing.figure.savefig(
-            file := io.BytesIO(), format="pdf", dpi=300, metadata={"CreationDate": None}
-        )
-    return file.getvalue()
-
-
 def comparison_files(title: str, sections: Sequence[Section]) -> dict[str, str | bytes]:
     """Return ``report.html``, and each figure as SVG and as PDF, by their paths."""
     files: dict[str, str | bytes] = {}
@@ -44,6 +29,6 @@ def comparison_files(title: str, sections: Sequence[Section]) -> dict[str, str |
         for figure, element in zip(section.figures, elements, strict=True):
             stem = _file_stem(figure.name, files)
             files[f"{stem}.svg"] = _STANDALONE + str(element).removeprefix("<svg")
-            files[f"{stem}.pdf"] = _pdf(figure.drawing)
+            files[f"{stem}.pdf"] = saved(figure.drawing, "pdf", dpi=300)
         drawn.append((section, list(zip(section.figures, elements, strict=True))))
     return files | {"report.html": render("comparison.html", title=title, sections=drawn)}

@@ -16,6 +16,13 @@ from swarmclust.io.cells import counted
 from swarmclust.io.outputs import check_replaceable
 from swarmclust.report.words import number, percent, shortened
 
+_SAVING: Any = {
+    "svg.fonttype": "none",  # text stays text, so the browser's fonts cover every script
+    "svg.hashsalt": "swarmclust",
+    "svg.image_inline": True,
+    "pdf.fonttype": 42,  # TrueType fonts are embedded, as publishers ask
+}
+_UNSIGNED = {"svg": ["Creator", "Date", "Format", "Type"], "pdf": ["CreationDate"]}
 _TEMPLATES = Environment(
     loader=PackageLoader("swarmclust.report"),
     autoescape=True,
@@ -26,18 +33,19 @@ _TEMPLATES = Environment(
 _TEMPLATES.filters.update(number=number, percent=percent, shortened=shortened, counted=counted)
 
 
-def svg(drawing: Any) -> Markup:
-    """Return a figure, or the figure of some axes, as an element for a page.
-
-    Text stays text, so the browser's fonts cover scripts that Matplotlib's do not.
-    """
-    text = io.StringIO()
-    settings = {"svg.fonttype": "none", "svg.hashsalt": "swarmclust", "svg.image_inline": True}
-    with rc_context(settings), warnings.catch_warnings():  # type: ignore[arg-type]
+def saved(drawing: Any, file_format: str, dpi: int) -> bytes:
+    """Return a figure, or the figure of some axes, as an SVG or PDF file with no date."""
+    file, metadata = io.BytesIO(), dict.fromkeys(_UNSIGNED[file_format])
+    with rc_context(_SAVING), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        unsigned = dict.fromkeys(["Creator", "Date", "Format", "Type"])
-        drawing.figure.savefig(text, format="svg", dpi=160, metadata=unsigned)
-    element = text.getvalue()[text.getvalue().index("<svg") :]
+        drawing.figure.savefig(file, format=file_format, dpi=dpi, metadata=metadata)
+    return file.getvalue()
+
+
+def svg(drawing: Any) -> Markup:
+    """Return a figure as an element for a page."""
+    text = saved(drawing, "svg", dpi=160).decode()
+    element = text[text.index("<svg") :]
     return Markup(re.sub(r' xmlns(:xlink)?="[^"]*"', "", element, count=2))
 
 

@@ -10,6 +10,7 @@ import math
 import numpy as np
 from scipy.optimize import isotonic_regression
 from scipy.special import logit, ndtri
+from scipy.stats import rankdata
 
 from swarmclust import clock
 from swarmclust.axes import principal_axes
@@ -71,11 +72,7 @@ class ReferenceClouds:
         ordered = np.sort(columns)
         self._values = np.array([single_peaked(column) for column in ordered])
         self._values *= (ordered.std(axis=1) / self._values.std(axis=1))[:, None]
-        middle_ranks = [
-            (values.searchsorted(column) + values.searchsorted(column, side="right")) / 2
-            for values, column in zip(ordered, columns, strict=True)
-        ]
-        scores = ndtri(np.array(middle_ranks) / len(rows))
+        scores = ndtri((rankdata(columns, axis=1) - 0.5) / len(rows))
         variances, axes = np.linalg.eigh(np.atleast_2d(np.corrcoef(scores)))
         self._mixing = axes * np.sqrt(variances.clip(0))
 

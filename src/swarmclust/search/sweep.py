@@ -9,7 +9,7 @@ from swarmclust.backends.workers import Workers
 from swarmclust.engines import make_engine
 from swarmclust.engines.base import Descent, Engine, Solution, WeightedPoints
 from swarmclust.kernels.arrays import Array
-from swarmclust.labels import adjusted_rand
+from swarmclust.labels import adjusted_rand, means_of
 from swarmclust.objectives import SSE
 from swarmclust.optimizers.driver import UNLIMITED
 from swarmclust.search.evidence import Evidence, discrete_share
@@ -133,10 +133,8 @@ class Candidates:
         groups can cost about as little as they do, so fits find now one and now the other.
         """
         engine, inner = self.engine, parts >= 0
-        parts, weights = parts[inner], engine.weights[inner]
-        means = np.zeros((k, engine.rows.shape[1]))
-        shares = weights / np.bincount(parts, weights)[parts]
-        np.add.at(means, parts, engine.rows[inner] * shares[:, None])
+        parts = parts[inner]
+        means = means_of(engine.rows[inner].astype(np.float64), parts, engine.weights[inner])
         solution = engine.descend(means, descent_for(k, seed)._replace(moves=0))
         candidate = self._candidate(solution.centers)
         if candidate.separation > _APART and np.array_equal(candidate.labels[inner], parts):
