@@ -35,35 +35,35 @@ from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.exact import PreparedCenters, prepare_centers
 
 
-class _Layout(NamedTuple):
+class _RowFormat(NamedTuple):
     """What a task needs to make a block of a partition."""
 
     n_features: int
     unit: bool
 
 
-def _checked(partition: Any, layout: _Layout, place: str) -> tuple[Block, Array]:
+def _checked(partition: Any, form: _RowFormat, place: str) -> tuple[Block, Array]:
     try:
-        rows = partitions.as_rows(partition, layout.n_features)
-        block = make_block(rows, np.empty(0), 0, unit=layout.unit)
+        rows = partitions.as_rows(partition, form.n_features)
+        block = make_block(rows, np.empty(0), 0, unit=form.unit)
         return block, block_limits(block)
     except ValueError as error:
         raise ValueError(f"In {place}: {error}") from None
 
 
-def _inspect(layout: _Layout, partition: Any, number: int) -> tuple[int, int, Array | None]:
+def _inspect(form: _RowFormat, partition: Any, number: int) -> tuple[int, int, Array | None]:
     """Return a partition's rows, its rows without a direction, and its limits."""
     partitions.refuse_sparse(partition)
     if not len(partition):
         return 0, 0, None
-    block, limits = _checked(partition, layout, f"partition {number}")
+    block, limits = _checked(partition, form, f"partition {number}")
     return len(partition), len(block.zero_rows), limits
 
 
 def _apply(
-    function: Callable[..., Any], layout: _Layout, partition: Any, weights: Any, start: int, n: int
+    function: Callable[..., Any], form: _RowFormat, partition: Any, weights: Any, start: int, n: int
 ) -> Any:
-    X = partitions.as_rows(partition, layout.n_features)
+    X = partitions.as_rows(partition, form.n_features)
     if len(X) != n:
         raise ValueError(
             f"A partition of X had {n} rows, and now has {len(X)}. A fit reads X several times, so "
@@ -76,7 +76,7 @@ def _apply(
         raise ValueError(
             f"sample_weight is bad at row {start + is_valid.argmin()}. {WEIGHT_REMEDY}"
         )
-    return function(make_block(X, weights, start, unit=layout.unit))
+    return function(make_block(X, weights, start, unit=form.unit))
 
 
 def _task(function: Callable[..., Any], name: str) -> Any:
@@ -101,13 +101,13 @@ class _Answer(NamedTuple):
 
     function: Callable[[Block], Array]
     blank: Array
-    layout: _Layout
+    form: _RowFormat
 
     def _values(self, partition: Any, place: str) -> Array:
         partitions.refuse_sparse(partition)
         if not len(partition):
             return self.blank
-        return self.function(_checked(partition, self.layout, place)[0])
+        return self.function(_checked(partition, self.form, place)[0])
 
     def for_array(self, partition: Array, block_id: tuple[int, ...] = (0,)) -> Array:
         return self._values(partition, f"partition {block_id[0]}")
@@ -140,7 +140,7 @@ class DaskBackend(Backend):
     def __init__(self, X: Any, weights: Any, workers: Workers, *, unit: bool = False) -> None:
         self._X, self._weights = partitions.as_matrix(X), weights
         self.workers, self.n_features = workers, self._X.shape[1]
-        self._layout = _Layout(self.n_features, unit)
+        self._form = _RowFormat(self.n_features, unit)
         self.dtype = lanes_type(np.asarray(self._X._meta).dtype)
         self._local: MemoryBackend | None = None
 
@@ -155,7 +155,7 @@ class DaskBackend(Backend):
     @cached_property
     def _lengths(self) -> tuple[int, ...]:
         """Check the rows and count them, in one pass."""
-        task = _task(partial(_inspect, self._layout), "check")
+        task = _task(partial(_inspect, self._form), "check")
         tasks = [task(rows, number) for number, rows in enumerate(self._partitions[0])]
         lengths, zero_rows, limits = zip(*compute(*tasks), strict=True)
         self.n_zero_rows = sum(zero_rows)
@@ -187,20 +187,17 @@ class DaskBackend(Backend):
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
         if self._local is not None:
             return self._local.map(function, *args, k=k)
-        task = _task(partial(_apply, lambda block: function(block, *args), self._layout), "pass")
+        task = _task(partial(_apply, lambda block: function(block, *args), self._form), "pass")
         return list(compute(*(task(*item) for item in self._inputs)))
 
-    def _fetch(self, positions: Array | None) -> tuple[Array, Array]:
+    def take(self, positions: Array | None) -> tuple[Array, Array]:
         rows, weights = map(np.concatenate, zip(*self.map(_rows_at, positions), strict=True))
         return frozen(rows), weights
-
-    def take(self, positions: Array) -> tuple[Array, Array]:
-        return self._fetch(positions)
 
     def gather(self) -> tuple[Array, Array]:
         """Data this small are their own coreset, so the rest of the fit needs no more rounds."""
         if self._local is None:
-            self._local = MemoryBackend(*self._fetch(None), self.workers)
+            self._local = MemoryBackend(*self.take(None), self.workers)
             self.most_steps = self._local.most_steps
         return self._local.gather()
 
@@ -209,14 +206,11 @@ class DaskBackend(Backend):
 
         A frame gives a series or frame with its index, which Dask keeps beside the frame's rows.
         """
-        answer = _Answer(function, blank, self._layout)
+        answer = _Answer(function, blank, self._form)
         if not isinstance(self._X, da.Array):
             return self._X.map_partitions(answer.for_frame, meta=answer.for_frame(self._X._meta))
-        shape = (
-            {"drop_axis": 1}
-            if blank.ndim == 1
-            else {"chunks": (self._X.chunks[0], blank.shape[1:])}
-        )
+        chunks = self._X.chunks[0], blank.shape[1:]
+        shape = {"drop_axis": 1} if blank.ndim == 1 else {"chunks": chunks}
         result = self._X.map_blocks(answer.for_array, meta=blank, dtype=blank.dtype, **shape)
         if "_lengths" in vars(self):
             return da.Array(

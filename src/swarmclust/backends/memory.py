@@ -137,10 +137,8 @@ class MemoryBackend(Backend):
         return self._find_labels(prepare_centers(centers, n_rows=self.n_rows))
 
     def per_center(self, fill: Fill, centers: Array, dtype: DTypeLike) -> Array:
-        out, prepared = (
-            np.empty((self.n_rows, len(centers)), dtype),
-            prepare_centers(centers, np.float64),
-        )
+        out = np.empty((self.n_rows, len(centers)), dtype)
+        prepared = prepare_centers(centers, np.float64)
         self.map(
             lambda block: fill(block.X, prepared, out[block.start : block.start + len(block.X)]),
             k=4 * len(centers),

@@ -13,10 +13,10 @@ from swarmclust.estimators.fuzzy import SwarmFuzzyCMeans
 from swarmclust.estimators.kmeans import SwarmKMeans
 from swarmclust.optimizers.baselines import RandomSearch
 
-Setting = tuple[dict[str, Any], int]  # the estimator's parameters, and the population
+PaperTerms = tuple[dict[str, Any], int]  # the estimator's parameters, and the population
 
 # A rival takes the population and iterations of the paper that runs it first.
-_ZHENG: Setting = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
+_ZHENG: PaperTerms = {"objective": "distance", "max_iter": 200, "init": "rows"}, 50
 _PAN = {"objective": "distance", "max_iter": 150, "init": "rows"}, 20
 _YANG = {"fuzziness": 2.0, "max_iter": 500, "init": "uniform"}, 30
 _TANG = {"fuzziness": 2.0, "max_iter": 500, "init": "memberships"}, 30
@@ -33,7 +33,7 @@ class Recipe(NamedTuple):
     make: Callable[[], BaseEstimator]
 
 
-def _swarm(summary: str, name: str, paper: Setting, refine: str = "none", **own: Any) -> Recipe:
+def _swarm(summary: str, name: str, paper: PaperTerms, refine: str = "none", **own: Any) -> Recipe:
     params, population = paper
     estimator = SwarmFuzzyCMeans if "fuzziness" in params else SwarmKMeans
 

@@ -7,7 +7,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -113,7 +113,7 @@ class CenterFit:
         settings, objective = self.settings, self.objective
         is_other_cost = self.custom or (settings.refine == "kmeans" and not objective.is_additive)
         if settings.refine != "none" and not is_other_cost:
-            return self._descend(objective, centers, summary)
+            return self._local_search(objective, centers, summary)
         own = (self.custom and self.custom.best) or self.evaluate(centers)
         if settings.refine == "none" or self.budget.left < 3:
             return own
@@ -121,7 +121,7 @@ class CenterFit:
         self.budget.spent += 2  # for `own` and `rival`
         records = self.history.records
         first_step = len(records)
-        rival = self.evaluate(self._descend(objective.kmeans, centers, summary).centers)
+        rival = self.evaluate(self._local_search(objective.kmeans, centers, summary).centers)
         records[first_step:] = self._rescored(records[first_step:], summary)
         return rival if rival.cost < own.cost else own
 
@@ -129,7 +129,7 @@ class CenterFit:
         """Return `centers` at their exact cost, with any that is nearest to no row moved."""
         if self.custom:
             return self.custom.assign_rows(self.objective, centers, self.k)
-        return assign_rows(self.backend, self.objective, self._with_rows(centers), self.k)
+        return assign_rows(self.backend, self.objective, self._with_none_empty(centers), self.k)
 
     def likely_engine(self) -> type[Engine]:
         """Return the kind of engine that the search will use, before there is a summary."""
@@ -138,16 +138,16 @@ class CenterFit:
         self.backend.limits()
         return likely_engine(self.backend, self.objective, self.k)
 
-    def make_engine(self, *points: Any) -> Engine:
-        """Return the engine for the memetic search, from the arguments of `make_engine`."""
-        return make_engine(*points)
+    def make_engine(self, summary: Summary) -> Engine:
+        """Return the engine for the memetic search."""
+        return make_engine(*self._engine_arguments(summary))
 
     def _engine_arguments(self, summary: Summary) -> tuple[Summary, Objective, int, Workers, int]:
         return summary, self.objective, self.k, self.backend.workers, self.settings.draw_seed()
 
     def _offspring(self, summary: Summary) -> Offspring:
         """Return the problem that the memetic optimiser sees."""
-        settings, engine = self.settings, self.make_engine(*self._engine_arguments(summary))
+        settings, engine = self.settings, self.make_engine(summary)
         if settings.warm_start and settings.warm_start.centers is not None:
             settings = replace(settings, init=settings.warm_start.centers)
         return Offspring(engine, self.k, settings, self.budget)
@@ -168,31 +168,31 @@ class CenterFit:
         if (given := self.settings.given_centers) is not None:
             return given
         if self.backend.is_sparse:  # which cannot be vectors, so their start is the engine's seeds
-            engine = make_engine(*self._engine_arguments(summary))
+            engine = self.make_engine(summary)
             return engine.to_data(engine.first.centers)
         problem = self._vectors(summary)
         return problem.to_data(problem.sample(1, self.settings.rng))[0]
 
-    def _with_rows(self, centers: Array) -> Array:
+    def _with_none_empty(self, centers: Array) -> Array:
         """Move fuzzy centres that are nearest to no row, which a fuzzy pass would not notice."""
         crisp = self.objective.crisp
         if crisp is self.objective:
             return centers
         return assign_rows(self.backend, crisp, centers, self.k).centers
 
-    def _descend(self, objective: Objective, centers: Array, summary: Summary) -> Assignment:
+    def _local_search(self, objective: Objective, centers: Array, summary: Summary) -> Assignment:
         """Run local search on all rows, and again if it pays to give missed outliers a centre."""
         settings, budget, is_sample = self.settings, self.budget, summary.is_sample
         if not (settings.is_memetic or budget.is_textbook(is_sample)) and len(summary) > self.k:
             centers = self._descend_on_summary(objective, centers, summary)
         if settings.optimizer and not settings.is_memetic and objective is self.objective:
-            centers = self._with_rows(centers)
-        best = self._steps(objective, centers, is_sample)
+            centers = self._with_none_empty(centers)
+        best = self._descend_on_rows(objective, centers, is_sample)
         while (tolerance := budget.outlier_tolerance(is_sample)) is not None:
             if (swapped := serve_outliers(self.backend, objective, best, tolerance)) is None:
                 break
             budget.spent += 1
-            served = self._steps(objective, swapped, is_sample)
+            served = self._descend_on_rows(objective, swapped, is_sample)
             if served.cost >= best.cost:
                 break
             best = served
@@ -208,7 +208,8 @@ class CenterFit:
         budget.spent += solution.passes
         return engine.to_data(solution.centers)
 
-    def _steps(self, objective: Objective, centers: Array, is_sample: bool) -> Assignment:
+    def _descend_on_rows(self, objective: Objective, centers: Array, is_sample: bool) -> Assignment:
+        """Take exact steps, counting and recording each."""
         stopping = self.budget.for_all_rows(is_sample)
         steps = local_search(self.backend, objective, centers, self.k, stopping)
         last, self.n_steps = next(steps), 0

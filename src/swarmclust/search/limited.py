@@ -134,8 +134,8 @@ class LimitedFit(CenterFit):
     def likely_engine(self) -> type[Engine]:
         return TiledEngine
 
-    def make_engine(self, *points: Any) -> Engine:
-        return LimitedEngine(TiledEngine.build(*points), self._limits)
+    def make_engine(self, summary: Summary) -> Engine:
+        return LimitedEngine(TiledEngine.build(*self._engine_arguments(summary)), self._limits)
 
     def search(self, summary: Summary) -> Array:
         """With no more points than clusters, the heaviest points get several centres each."""

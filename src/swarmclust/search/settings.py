@@ -35,6 +35,7 @@ class Settings:
     Attributes:
         optimizer: An optimiser; ``"memetic"`` for that one at the effort's sizes; or None for no
             search, which leaves local search from one start.
+        refine: Where local search applies; one of `REFINEMENTS`.
         init: How candidates start, or centres to start from.
         max_steps: The most passes in any one local search. Unlike a budget, it only caps.
         convergence: If given, local search on all rows goes on, whatever the effort, until a step

@@ -60,9 +60,8 @@ class Vectors:
     def to_data(self, x: Array) -> Array:
         """Return the (n, k, d) centres that the objective allows, in the data's units."""
         centers = self.engine.to_data(self._decode(x))
-        return self.engine.objective.admit(centers.reshape(-1, len(self._low))).reshape(
-            centers.shape
-        )
+        admitted = self.engine.objective.admit(centers.reshape(-1, len(self._low)))
+        return admitted.reshape(centers.shape)
 
     def widths(self) -> Array:
         """Return the length of each side of the cube, in the data's units."""
