@@ -155,7 +155,7 @@ def even_positions(n_rows: int, size: int) -> Array:
 def thinned(backend: Backend, size: int) -> Backend:
     """Return about `size` rows spread over the checked `backend`, or all if it has few more."""
     backend.limits()
-    kind = type(backend) if isinstance(backend, MemoryBackend) else MemoryBackend
+    kind: Any = type(backend) if backend.is_sparse else MemoryBackend
     if backend.n_rows <= 1.5 * size:
         return kind(*backend.gather(), backend.workers)
     rows, weights = backend.take(even_positions(backend.n_rows, size))

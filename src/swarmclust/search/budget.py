@@ -148,10 +148,12 @@ class FitBudget:
     def is_textbook(self, is_sample: bool) -> bool:
         """Whether local search takes plain steps on all rows until they converge, as in the papers.
 
-        That is too slow for data that needed a sample, unless it is all that was asked for.
+        That is too slow for data that needed a sample, unless it is all that was asked for and
+        passes are quick.
         """
-        is_plain = self._settings.optimizer is None and isinstance(self._backend, MemoryBackend)
-        return is_plain or not (self._settings.is_memetic or is_sample)
+        settings = self._settings
+        is_quick = isinstance(self._backend, MemoryBackend) and not settings.size_limits
+        return (settings.optimizer is None and is_quick) or not (settings.is_memetic or is_sample)
 
     def for_all_rows(self, is_sample: bool) -> Stopping:
         """Return when local search on all rows ends."""

@@ -1,13 +1,12 @@
 """A fit under limits on the clusters' sizes: the one pipeline, on another engine and back end."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike
 
-from swarmclust.backends.base import Backend, Fill, Result
+from swarmclust.backends.base import Backend
+from swarmclust.backends.memory import MemoryBackend
 from swarmclust.engines.base import Engine
 from swarmclust.engines.limited import PASS_COST, LimitedEngine
 from swarmclust.engines.sizes import SizeLimits
@@ -38,16 +37,14 @@ class _Pass(NamedTuple):
     cost: float
 
 
-class LimitedBackend(Backend):
+class LimitedBackend(MemoryBackend):
     """The rows of a back end in memory, whose `sums` obey the limits with each row whole."""
 
     most_steps = 40  # the search has converged under the same limits, so later steps gain little
 
     def __init__(self, backend: Backend, k: int, limits: SizeLimits) -> None:
-        rows, weights = backend.gather()
-        (self.n_rows, self.n_features), self.dtype = rows.shape, backend.dtype
-        self.workers = backend.workers
-        self._free, self._sizes, self._limits = backend, limits, backend.limits()
+        vars(self).update(vars(backend))  # the same rows and blocks, which need no second check
+        self._sizes, (rows, weights) = limits, self.gather()
         # Equal rows are one point, whose pieces are then dealt out to them.
         places, merged = np.empty(len(rows), np.uint32), weights.copy()
         distinct_rows(rows, merged, self.workers, places=places)
@@ -60,21 +57,6 @@ class LimitedBackend(Backend):
         masses = np.add.reduceat(self._masses, firsts)
         self._transport = Transport(points, masses, limits, k, self.workers.stop)
         self._passes: list[_Pass] = []  # the last, and any that may be the fit's result
-
-    def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:
-        return self._free.map(function, *args, k=k)
-
-    def gather(self) -> tuple[Any, Array]:
-        return self._free.gather()
-
-    def take(self, positions: Array) -> tuple[Any, Array]:
-        return self._free.take(positions)
-
-    def labels(self, centers: Array) -> Any:
-        return self._free.labels(centers)
-
-    def per_center(self, fill: Fill, centers: Array, dtype: DTypeLike) -> Any:
-        return self._free.per_center(fill, centers, dtype)
 
     def time_row(self, objective: Objective, k: int) -> float:
         """A pass under limits runs on one thread."""
