@@ -16,6 +16,7 @@ from swarmclust.kernels.exact import PreparedCenters, assign, pad_centers, prepa
 from swarmclust.kernels.fuzzy import assign_softly
 from swarmclust.kernels.sums import Sums, step_centers
 
+_LONGEST_STRIDE = 1.8  # any stride below 2 lowers the cost
 _FLOAT32_EXPONENT = 60  # half of float32's range of exponents, so that products of weights fit
 
 
@@ -90,10 +91,14 @@ class Objective:
         """Return the cost at the centres that gave `sums`."""
         return float(sums.totals[:, layout.COST].sum())
 
+    def stride(self, d: int) -> float:
+        """Return the multiple of a plain step that comes nearest to a cluster's best centre."""
+        return 1.0
+
     def step(self, sums: Sums, centers: Array) -> tuple[Array, float]:
         """Return centres one step on, and the fall in cost that they are sure to give."""
         means = pad_centers(centers)
-        fall = step_centers(self.code, sums, 1.0, means)
+        fall = step_centers(self.code, sums, self.stride(centers.shape[1]), means)
         return means[:, : centers.shape[1]], fall
 
 
@@ -124,9 +129,13 @@ class SumOfDistances(Objective):
     power = 1
     is_quadratic = False
     is_additive = False
-    ruggedness = 10.0  # without single-point moves, descents stop in many more shallow optima
+    ruggedness = 4.0  # without single-point moves, descents stop in many more shallow optima
     pass_cost = 3.0
     other_start = "means"  # in many columns, medians stay near their starts
+
+    def stride(self, d: int) -> float:
+        """A distance curves in all directions but its own, and Weiszfeld's bound in all `d`."""
+        return min(d / (d - 1), _LONGEST_STRIDE) if d > 1 else _LONGEST_STRIDE
 
 
 class FuzzyObjective(Objective):

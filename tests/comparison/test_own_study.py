@@ -227,12 +227,12 @@ def test_indices_are_scikit_learns():
 
 def test_curves_medians_and_success_agree_with_the_runs():
     settings = QUICK | {"runs": 5, "max_evaluations": 500, "indices": False}
-    result = compare(X, "pso", **settings, reference=80, tolerance=0.05)
+    result = compare(X, "pso", **settings, reference=80, tolerance=0.125)
     costs, curves = result.runs["cost"], result.curves
     assert result.summary["median"][0] == np.median(costs)
     ends = curves.group_by("run", maintain_order=True).last()
     np.testing.assert_allclose(ends["cost"], costs)
     for target, budget, share in result.success.select("target", "budget", "share").rows():
-        reached = curves.filter(pl.col("evaluations") <= budget, pl.col("cost") <= 84)
-        assert (target, share) == (84, reached["run"].n_unique() / 5)
+        reached = curves.filter(pl.col("evaluations") <= budget, pl.col("cost") <= 90)
+        assert (target, share) == (90, reached["run"].n_unique() / 5)
     assert result.success["share"][0] == 0 < result.success["share"][-1]

@@ -172,7 +172,7 @@ def test_history_dates_the_optimum_from_when_it_was_first_found():
 
 def test_history_falls_to_the_result():
     X = load_digits().data
-    model = fit(X, 25)
+    model = fit(X, 40, max_iter=8)
     history = model.history_
     assert len(history) > 2
     assert (np.diff(history.cost) < 0).all()

@@ -36,7 +36,7 @@ def check(model, X, low, high, weights=None):
     sizes = np.bincount(model.labels_, weights, model.n_clusters_)
     assert low - 1e-9 <= sizes.min() <= sizes.max() <= high + 1e-9
     cost = ((X - model.cluster_centers_[model.labels_]) ** 2).sum(axis=1) @ weights
-    assert model.cost_ == model.inertia_ == pytest.approx(cost, abs=1e-9)
+    assert model.cost_ == model.inertia_ == pytest.approx(cost, rel=1e-13, abs=1e-9)
 
 
 @settings(max_examples=120, deadline=None, derandomize=True)

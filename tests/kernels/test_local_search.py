@@ -9,7 +9,7 @@ from swarmclust.backends.workers import Workers
 from swarmclust.engines.layout import in_tree_order, lay_out, pool
 from swarmclust.kernels.local_search import Schedule, local_search
 from swarmclust.kernels.partition import empty_workspace, start_from
-from swarmclust.objectives import SSE
+from swarmclust.objectives import DISTANCE, SSE
 from swarmclust.search.summary import summarise
 
 
@@ -24,11 +24,11 @@ def unpack(points):
 
 
 def searched(points, start, k, moves, bound_factor=0.5):
-    space = empty_workspace(points, 2 * k + 4, bounds=True, moves=True)
+    space = empty_workspace(points, 2 * k + 4, moves=True)
     start_from(space.current, start)
     space.scratch.passes[0] = 10_000
     centers = np.empty((k, start.shape[1]))
-    schedule = Schedule(moves, 3, 2, 3, 6 / k, 0.0, bound_factor, 0.0)
+    schedule = Schedule(moves, moves, 3, 2, 6 / k, 0.0, bound_factor, 0.0)
     cost = local_search(0, points, space, schedule, centers, Workers(1).stop)
     return cost, centers, space.current.labels.ravel()[: len(points.rows)].astype(int)
 
@@ -90,3 +90,46 @@ def test_an_empty_cluster_is_refilled():
     rows, _ = unpack(points)
     _, _, labels = searched(points, np.array([rows[0], rows[0], rows[0]]), 3, 0)
     assert len(set(labels)) == 3
+
+
+def test_moves_end_after_a_run_of_failures():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2)) + 40 * np.arange(6).repeat(100)[:, None]
+    points = layout_of(X, np.ones(600)).points
+    rows, spent = unpack(points)[0], []
+    start = rows[rows[:, 0].argsort()[50::100]]  # one in each group, so no move can gain
+    for failures in (2, 20):
+        space = empty_workspace(points, 16, moves=True)
+        start_from(space.current, start)
+        space.scratch.passes[0] = 10_000
+        schedule = Schedule(20, failures, 3, 2, 1.0, 0.0, 0.5, 1e-4)
+        local_search(0, points, space, schedule, np.empty((6, 2)), Workers(1).stop)
+        spent.append(10_000 - space.scratch.passes[0])
+    assert 5 * spent[0] < spent[1]
+
+
+@given(
+    n=st.sampled_from([40, 300, 2500]),
+    d=st.sampled_from([1, 2, 7, 50]),
+    k=st.integers(2, 40),
+    moves=st.sampled_from([0, 4]),
+)
+def test_resting_medians_cost_what_numpy_says(n, d, k, moves):
+    rng = np.random.default_rng(n * d + k)
+    points = layout_of(rng.normal(size=(n, d)), rng.random(n) + 0.1).points
+    rows, weights = unpack(points)
+    space, centers = empty_workspace(points, 2 * k + 4, moves=True), np.empty((k, d))
+    start_from(space.current, rows[rng.permutation(n)[: 2 * k]])
+    space.scratch.passes[0] = 10_000
+    schedule = Schedule(moves, moves, 3, 2, 6 / k, 0.0, 1.0, 1e-5)
+    cost = local_search(DISTANCE.code, points, space, schedule, centers, Workers(1).stop)
+    exact = weights @ np.sqrt(squared_distances(rows, centers).min(axis=1))
+    # The cost is that before the last step, and the centres are rounded to float32.
+    assert exact - 1e-6 * 2**24 * n <= cost <= exact * (1 + 1e-3) + 1e-6 * 2**24 * n
+
+
+def test_tiles_are_the_leaves_of_a_tree():
+    X = np.random.default_rng(0).random((32 * 200, 1))
+    tiles = layout_of(X, np.ones(len(X))).points.tiles
+    is_apart = tiles.max(axis=1)[:-1] <= tiles.min(axis=1)[1:]
+    assert is_apart.mean() > 0.97

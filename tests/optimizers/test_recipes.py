@@ -68,7 +68,7 @@ def test_fcm_is_plain_bezdek():
 
 
 def mean_cost(model, rows):
-    seeds = range(5)
+    seeds = range(10)
     return np.mean([model.set_params(n_clusters=3, random_state=s).fit(rows).cost_ for s in seeds])
 
 

@@ -1,5 +1,6 @@
 """The seam between a search and the arithmetic on its points."""
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
@@ -59,12 +60,14 @@ class Descent(NamedTuple):
         moves: How often it then adds a few centres, merges as many away and descends again,
             keeping the result if that is better.
         seed: For its random draws.
+        failures: It also ends once this many moves in a row have gained less than `tolerance`.
     """
 
     passes: int
     tolerance: float
     moves: int = 0
     seed: int = 0
+    failures: int = sys.maxsize
 
 
 class PointCost(NamedTuple):

@@ -71,9 +71,9 @@ def in_tree_order(points: WeightedPoints, workers: Workers) -> WeightedPoints:
     X, order = points.rows, points.distinct.copy()
     cuts = [0, len(order)]
     while len(order) > _TASK_ROWS * (len(cuts) - 1):
-        spans = [(a, b) for a, b in itertools.pairwise(cuts) if b - a > 1]
+        spans = [(a, b) for a, b in itertools.pairwise(cuts) if b - a > TILE]
         work = _SPLITTING_WORK * len(order) / len(spans)
-        cuts = sorted(cuts + workers.map(lambda span: split(X, order, *span), spans, work))
+        cuts = sorted(cuts + workers.map(lambda span: split(X, order, *span, TILE), spans, work))
     parts = [order[a:b] for a, b in itertools.pairwise(cuts)]
     work = _ORDERING_WORK * len(order) / len(parts)
     workers.map(lambda part: arrange(X, part, np.empty((64, 2), np.int64)), parts, work)

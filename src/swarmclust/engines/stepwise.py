@@ -102,13 +102,15 @@ def search_locally(
             clusters.merge(k)
         return done
 
-    spent = settle(descent.passes, merging, math.inf)
+    spent, failures = settle(descent.passes, merging, math.inf), 0
     for _ in range(descent.moves):
-        if spent >= descent.passes or stop[HURRY] or (cost := clusters.cost) <= 0:
+        is_over = spent >= descent.passes or failures >= descent.failures or stop[HURRY]
+        if is_over or (cost := clusters.cost) <= 0:
             break
         saved = clusters.save()
         clusters.grow(int(least_growth * ((growth + 1) / least_growth) ** rng.random()), rng)
         spent += settle(descent.passes - spent, _MOVE_SWEEPS, cost)
+        failures = 0 if clusters.cost < cost * (1 - descent.tolerance) else failures + 1
         if clusters.cost >= cost:
             clusters.restore(saved)
     return spent

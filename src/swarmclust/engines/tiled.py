@@ -23,19 +23,20 @@ from swarmclust.objectives import Objective
 _FLOAT32_RANGE = 3e8
 
 # A restart seeds this share of k more centres, so that few natural clusters are left without one.
-_SPARE_CENTERS = 0.7
-# Passes over which spare centres are merged away, at the start and in a move. A restart gains from
-# merging slowly. A cross does not: given time, its two parents' centres settle as one parent's.
-_RESTART_PASSES, _CROSS_PASSES = (6, 4), (2, 3)
-_CROSS_GROWTH = 7  # a cross is nearly right, so its moves add at most k / 7 centres, or three
+_SPARE_CENTERS = 0.9
+# Passes over which the start's spare centres are merged away. A restart gains from merging slowly.
+# A cross does not: given time, its two parents' centres settle as one parent's.
+_RESTART_PASSES, _CROSS_PASSES = 5, 2
+# A move adds at most two centres and this share of k. A cross is nearly right, so it adds fewer.
+_RESTART_GROWTH, _CROSS_GROWTH = 0.67, 0.3
 # The noise on the prices of merges is 1 at this k, and falls steeply with more clusters. Few
 # clusters have few merges that come close to the cheapest, and many have plenty.
-_NOISY_CLUSTERS, _NOISE_POWER = 6, 1.5
+_NOISY_CLUSTERS, _NOISE_POWER = 7, 1.75
 _START_NOISE = 1.5  # times a move's, for a varied restart; it halves the misses at small k
 
 # The share of a centre's drift that is taken off a distance bound is this over the columns, since
 # in more columns a drift points less often at any one tile. It is kept within these limits.
-_BOUND_COLUMNS, _BOUND_FACTORS = 16, (0.12, 0.5)
+_BOUND_COLUMNS, _BOUND_FACTORS = 9, (0.12, 1.0)
 
 
 class TiledEngine(Engine):
@@ -121,17 +122,16 @@ class TiledEngine(Engine):
 
     def seed(self, k: int, seed: int) -> Solution:
         points, code, stop = self.layout.points, self.objective.code, self.workers.stop
-        partition, _, scratch = empty_workspace(
-            points, k, bounds=False, moves=False, fuzziness=self.objective.fuzziness
-        )
-        scratch.random[0] = seed
+        partition, _, scratch = space = self._workspace(k, k, Descent(1, 0.0, seed=seed))
         (cost,) = self.workers.map(
             lambda _: seed_centers(code, points, partition, scratch, k, stop),
             [None],
             self.pass_work(k),
         )
         found = np.arange(k) % np.count_nonzero(partition.sizes)
-        return Solution(partition.means[found, : self.rows.shape[1]], self.data_cost(cost), 1)
+        centers = partition.means[found, : self.rows.shape[1]]
+        self._idle.put(space)
+        return Solution(centers, self.data_cost(cost), 1)
 
     def merge(self, centers: Array, k: int, descent: Descent) -> Solution:
         space = self._workspace(k, len(centers), descent)
@@ -147,9 +147,8 @@ class TiledEngine(Engine):
         spare = 1 + int(_SPARE_CENTERS * k)
         space, schedule = self._workspace(k, k + spare, descent), self._schedule(k, descent)
         schedule = schedule._replace(
-            start_passes=_RESTART_PASSES[0],
-            move_passes=_RESTART_PASSES[1],
-            growth=spare,
+            start_passes=_RESTART_PASSES,
+            growth=2 + int(_RESTART_GROWTH * k),
             start_noise=_START_NOISE * schedule.noise * varied,
         )
         code = (self.objective.kmeans if start == "means" else self.objective).code
@@ -170,11 +169,12 @@ class TiledEngine(Engine):
         bound_factor = min(max(_BOUND_COLUMNS / self.rows.shape[1], low), high)
         return Schedule(
             descent.moves,
-            max(3, k // _CROSS_GROWTH),
-            *_CROSS_PASSES,
+            descent.failures,
+            2 + int(_CROSS_GROWTH * k),
+            _CROSS_PASSES,
             (_NOISY_CLUSTERS / k) ** _NOISE_POWER,
             0.0,
-            bound_factor * (1 if descent.moves else 2),
+            bound_factor if descent.moves else min(2 * bound_factor, 1.0),
             descent.tolerance,
         )
 
@@ -192,11 +192,7 @@ class TiledEngine(Engine):
         if not fits:
             objective = self.objective
             space = empty_workspace(
-                self.layout.points,
-                n_slots,
-                bounds=True,
-                moves=has_moves,
-                fuzziness=objective.fuzziness,
+                self.layout.points, n_slots, moves=has_moves, fuzziness=objective.fuzziness
             )
             if objective.is_spherical:
                 space.scratch.sphere[:] = self.layout.unit_sphere()

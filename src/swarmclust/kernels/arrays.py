@@ -1,5 +1,8 @@
 """Arrays in the form that kernels expect."""
 
+import ctypes
+import functools
+import itertools
 import math
 from typing import Any
 
@@ -7,9 +10,10 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 Array = NDArray[Any]
+Spec = tuple[tuple[int, ...], type | np.dtype[Any]]  # an array's shape and type
 
 _CACHE_LINE = 64
-_WORTH_ALIGNING = 8192
+_MARGIN = 2 * _CACHE_LINE  # processors fetch lines in pairs
 
 
 def padded(count: int, unit: int) -> int:
@@ -17,17 +21,32 @@ def padded(count: int, unit: int) -> int:
     return -(-count // unit) * unit
 
 
-def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
-    """Return zeros on cache lines of their own, so that threads never write to a shared line.
+@functools.lru_cache(maxsize=64)
+def _starts(*specs: Spec) -> list[int]:
+    sizes = (math.prod(shape) * np.dtype(dtype).itemsize for shape, dtype in specs)
+    return [0, *itertools.accumulate(padded(size, _CACHE_LINE) for size in sizes)]
 
-    Larger arrays also start on a line, so that no vector load straddles two.
+
+def _lines(n_bytes: int) -> tuple[Array, int]:
+    """Return zeros with a margin around `n_bytes`, and where those start, on a cache line."""
+    buffer = np.zeros(n_bytes + 3 * _MARGIN, np.uint8)
+    return buffer, _MARGIN + -ctypes.addressof(ctypes.c_char.from_buffer(buffer.data)) % _CACHE_LINE
+
+
+def aligned(shape: tuple[int, ...], dtype: DTypeLike) -> Array:
+    """Return zeros on cache lines of their own.
+
+    No vector load then straddles two lines, and no two threads write to one.
     """
-    count, size = math.prod(shape), np.dtype(dtype).itemsize
-    start = margin = 2 * _CACHE_LINE // size
-    buffer = np.zeros(count + 3 * margin, dtype)
-    if count * size >= _WORTH_ALIGNING:
-        start += -buffer.ctypes.data % _CACHE_LINE // size
-    return buffer[start : start + count].reshape(shape)
+    return np.ndarray(shape, dtype, *_lines(math.prod(shape) * np.dtype(dtype).itemsize))
+
+
+def aligned_together(**specs: Spec) -> dict[str, Array]:
+    """Return such an array for each name from one allocation, which a small fit notices."""
+    *starts, n_bytes = _starts(*specs.values())
+    buffer, first = _lines(n_bytes)
+    places = zip(specs.items(), starts, strict=True)
+    return {name: np.ndarray(*spec, buffer, first + start) for (name, spec), start in places}
 
 
 def frozen(array: Array) -> Array:

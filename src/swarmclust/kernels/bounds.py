@@ -12,35 +12,58 @@ import numpy as np
 
 from swarmclust.kernels.access import copy_into, load, load_strip, store
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.distances import squared_gap
+from swarmclust.kernels.distances import distances_to, squared_gap
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
     STRIP,
     TILE,
     bits,
+    count_lanes,
     first_lane,
     full,
     greater,
     least,
+    lesser,
     most,
+    root,
     where,
 )
-from swarmclust.kernels.partition import Partition
+from swarmclust.kernels.partition import BLOCK, Candidates, Partition, Scratch
+from swarmclust.kernels.tiles import TiledPoints
 
 TOUCHED = 1e-30  # a shift that only says that a centre has changed
+_AT_ONCE = 8  # slots that are listed without asking how many there are; 32 slots seldom have more
+
+
+@inlined
+def transpose_center(partition: Partition, scratch: Scratch, d: int, c: int) -> None:
+    """Copy centre `c` into the centres' own tiles, where 32 can be measured at once."""
+    for j in range(d):
+        scratch.center_tiles[c // TILE * d + j, c % TILE] = partition.centers[c, j]
 
 
 @routine
-def reset_bounds(partition: Partition) -> None:
-    """Make the next pass measure every tile against every centre."""
+def reset_bounds(points: TiledPoints, partition: Partition, scratch: Scratch) -> None:
+    """Start the bounds from the centres' distances to each tile's middle point.
+
+    A centre cannot win in a tile if it is two of the tile's radii farther away than the nearest.
+    """
+    (n, d), bounds, penalties = points.rows.shape, partition.bounds, scratch.per_slot
     copy_into(partition.previous, partition.means)
     for c in range(len(partition.sizes)):
         live = partition.sizes[c] > 0
-        partition.shifts[c] = TOUCHED if live else 0.0
-        partition.bounds[0, c] = 0.0 if live else np.inf
-    for t in range(1, len(partition.bounds)):
-        for c in range(0, len(partition.sizes), TILE):
-            store(partition.bounds, t, c, load(partition.bounds, 0, c))
+        partition.shifts[c], penalties[0, c] = (TOUCHED, 0.0) if live else (0.0, np.inf)
+        transpose_center(partition, scratch, d * live, c)
+    for t in range(len(bounds)):
+        middle, nearest = min(t * TILE + TILE // 2, n - 1), full(bounds, np.inf)
+        radius = math.sqrt(most(distances_to(points.tiles, t, d, points.rows, middle)))
+        for c in range(0, bounds.shape[1], TILE):
+            squares = distances_to(scratch.center_tiles, c // TILE, d, points.rows, middle)
+            store(bounds, t, c, root(squares) + load(penalties, 0, c))
+            nearest = lesser(load(bounds, t, c), nearest)
+        reach = least(nearest) + 2 * radius
+        for c in range(0, bounds.shape[1], TILE):
+            store(bounds, t, c, load(bounds, t, c) - reach)
 
 
 @routine
@@ -55,8 +78,8 @@ def reset_slot(partition: Partition, c: int) -> None:
 
 
 @routine
-def relabel_merged(partition: Partition, gone: int, kept: int) -> None:
-    """Give the points of slot `gone` to `kept`, whose mean is already the merged one.
+def relabel(partition: Partition, gone: int, kept: int) -> None:
+    """Give the points and bounds of slot `gone` to `kept`, whose mean already counts those points.
 
     For the bounds, `kept` has shifted by as far as either cluster's centre has.
     """
@@ -64,20 +87,41 @@ def relabel_merged(partition: Partition, gone: int, kept: int) -> None:
     partition.shifts[kept] = max(partition.shifts[kept], partition.shifts[gone], shift, TOUCHED)
     partition.shifts[gone] = 0.0
     for t in range(len(partition.bounds)):
-        if partition.bounds[t, gone] <= 0:
+        bound, partition.bounds[t, gone] = partition.bounds[t, gone], np.inf
+        partition.bounds[t, kept] = min(partition.bounds[t, kept], bound)
+        if bound <= 0:
             labels = load(partition.labels, t, 0)
             store(partition.labels, t, 0, where(labels == gone, kept, labels))
-            partition.bounds[t, kept] = 0.0
-        partition.bounds[t, gone] = np.inf
 
 
 @routine
-def measure_drifts(partition: Partition, bound_factor: float, drifts: Array) -> None:
+def pack_slots(partition: Partition) -> None:
+    """Move clusters from the last slots in use to the first free ones, so that scans end sooner."""
+    last = len(partition.means) - 1
+    for c in range(last):
+        while last > c and partition.sizes[last] == 0:
+            last -= 1
+        if last <= c or partition.sizes[c] > 0:
+            continue
+        for j in range(partition.means.shape[1]):
+            partition.means[c, j] = partition.means[last, j]
+            partition.centers[c, j] = partition.centers[last, j]
+            partition.previous[c, j] = partition.previous[last, j]
+        for block in range(len(partition.owned)):
+            partition.owned[block, c] = partition.owned[block, last]
+        partition.sizes[c], partition.sizes[last] = partition.sizes[last], 0.0
+        relabel(partition, last, c)
+
+
+@routine
+def measure_drifts(partition: Partition, bound_factor: float, drifts: Array) -> int:
     """Set ``drifts[0]`` to `bound_factor` times each centre's drift since the last pass.
 
     A factor of 1 is the triangle inequality. Less assumes that centres seldom head straight for a
     tile. Where one does, a point changes its cluster late, but the cost stays that of the labels.
+    Returns the slot after the last one in use.
     """
+    end = 0
     for c in range(len(partition.sizes)):
         drift = partition.shifts[c]
         if drift > 0:
@@ -86,26 +130,54 @@ def measure_drifts(partition: Partition, bound_factor: float, drifts: Array) -> 
             for j in range(0, partition.means.shape[1], STRIP):
                 store(partition.previous, c, j, load_strip(partition.means, c, j))
         drifts[0, c] = drift * bound_factor
+        end = c + 1 if partition.sizes[c] > 0 else end
+    return end
+
+
+@routine
+def list_candidates(
+    bounds: Array, first: int, end: int, fewest: int, drifts: Array, found: Candidates
+) -> int:
+    """Lower the bounds of the block of tiles from `first`, up to slot `end`, and fill `found`.
+
+    It gets the tiles that have at least `fewest` candidates, of which one has drifted, and their
+    count is returned. Listing a whole block without branches, ahead of measuring it, lets the
+    processor see the length of each later loop in time.
+    """
+    n_tiles = n_masks = n_slots = np.uint64(0)
+    for t in range(first, min(first + BLOCK, len(bounds))):
+        owners = full(bounds, 0.0)
+        for c in range(0, end, TILE):
+            owners = greater(where(load(bounds, t, c) <= 0.0, load(drifts, 0, c), 0.0), owners)
+        retreat, count, drifted, at = most(owners), 0, 0, n_masks
+        for c in range(0, end, TILE):
+            drift = load(drifts, 0, c)
+            left = load(bounds, t, c) - drift - retreat
+            store(bounds, t, c, left)
+            spent = bits(left <= 0.0)
+            drifted |= spent & bits(drift > 0.0)
+            found.masks[at, 0], found.masks[at, 1] = c, spent
+            at, count = at + np.uint64(spent != 0), count + count_lanes(spent)
+        found.tiles[n_tiles, 0], found.tiles[n_tiles, 1] = t, n_slots
+        is_kept = np.uint64((drifted != 0) & (count >= fewest))
+        n_tiles, n_slots = n_tiles + is_kept, n_slots + is_kept * np.uint64(count)
+        n_masks += is_kept * (at - n_masks)
+    found.tiles[n_tiles, 1], n_slots = n_slots, np.uint64(0)
+    for m in range(n_masks):
+        c, spent, at = found.masks[m, 0], found.masks[m, 1], n_slots
+        n_slots += np.uint64(count_lanes(spent))
+        while spent:
+            for _ in range(_AT_ONCE):
+                found.slots[at], at = c + first_lane(spent), at + np.uint64(1)
+                spent &= spent - 1
+    return int(np.int64(n_tiles))
 
 
 @inlined
-def list_candidates(bounds: Array, t: int, drifts: Array, listed: Array) -> tuple[int, bool]:
-    """Lower tile `t`'s bounds and list its candidates. Return their count, and if any has moved."""
-    owners = full(bounds, 0.0)
-    for c in range(0, bounds.shape[1], TILE):
-        owners = greater(where(load(bounds, t, c) <= 0.0, load(drifts, 0, c), 0.0), owners)
-    retreat, count, moved = most(owners), 0, 0
-    for first in range(0, bounds.shape[1], TILE):
-        drift = load(drifts, 0, first)
-        left = load(bounds, t, first) - drift - retreat
-        store(bounds, t, first, left)
-        spent = bits(left <= 0.0)
-        moved |= spent & bits(drift > 0.0)
-        while spent:
-            listed[np.uint64(count)] = first + first_lane(spent)
-            spent &= spent - 1
-            count += 1
-    return count, moved != 0
+def candidates_of(found: Candidates, a: int) -> tuple[int, Array, int]:
+    """Return the `a`-th tile of `found`, an array that begins with its slots, and their count."""
+    start = found.tiles[a, 1]
+    return found.tiles[a, 0], found.slots[np.uint64(start) :], found.tiles[a + 1, 1] - start
 
 
 @inlined

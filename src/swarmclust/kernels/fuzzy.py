@@ -17,9 +17,10 @@ from swarmclust.kernels.exact import PreparedCenters, lane_space, measure_tile, 
 from swarmclust.kernels.jit import inlined, kernel, routine
 from swarmclust.kernels.lanes import TILE, full, total, where
 from swarmclust.kernels.powers import power
-from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums
+from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums, tally_tiles
 
 GROUP = 8  # tiles that are added up in registers before their lanes are
+_IN_GROUP = np.arange(GROUP)
 _GROUP_COLUMNS = 2048  # of all its tiles together; more would leave the cache
 
 
@@ -87,22 +88,9 @@ def add_group(
     sums.totals[listed[0], COST] += total(cost)
     sums.totals[listed[0], SQUARES] += total(squares)
     for q in range(count):
-        c, mass = np.uint32(listed[q]), full(tiles, 0.0)
-        for g in range(size):
-            mass = mass + load(fuzzy.pulls, q, g * TILE)
-        sums.totals[c, SIZE] = sums.totals[c, MASS] = sums.totals[c, MASS] + total(mass)
-        for j in range(0, d, 2):
-            other = min(j + 1, d - 1)
-            pull = other_pull = full(tiles, 0.0)
-            for g in range(size):
-                weight, line = load(fuzzy.pulls, q, g * TILE), (first + g) * d
-                pull = pull + weight * (load(tiles, line + j, 0) - centers[c, j])
-                other_pull = other_pull + weight * (
-                    load(tiles, line + other, 0) - centers[c, other]
-                )
-            sums.pull[c, j] += total(pull)
-            if other > j:
-                sums.pull[c, other] += total(other_pull)
+        c = np.uint32(listed[q])
+        tally_tiles(tiles[first * d :], d, _IN_GROUP, size, fuzzy.pulls, q, centers, c, sums)
+        sums.totals[c, SIZE] = sums.totals[c, MASS]
 
 
 @kernel

@@ -18,7 +18,12 @@ from swarmclust.kernels.access import (
     store,
 )
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.bounds import TOUCHED, list_candidates, measure_drifts, set_bounds
+from swarmclust.kernels.bounds import (
+    TOUCHED,
+    candidates_of,
+    list_candidates,
+    set_bounds,
+)
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
@@ -31,7 +36,7 @@ from swarmclust.kernels.lanes import (
     part_width,
     where,
 )
-from swarmclust.kernels.partition import Partition, Scratch
+from swarmclust.kernels.partition import BLOCK, Partition, Scratch
 from swarmclust.kernels.tiles import TiledPoints
 
 _REMAINDER = 1e-6  # a point that is all but this share of its cluster stays in it
@@ -96,24 +101,32 @@ def _score_moves(
 
 @routine
 def sweep(
-    points: TiledPoints, partition: Partition, scratch: Scratch, bound_factor: float, stop: Array
+    points: TiledPoints, partition: Partition, scratch: Scratch, end: int, stop: Array
 ) -> None:
-    """Offer every point its best move once."""
-    d, listed, scores = points.rows.shape[1], scratch.listed, scratch.distances
-    measure_drifts(partition, bound_factor, scratch.per_slot)
-    for t in range(len(points.weights)):
-        count, has_moved = list_candidates(partition.bounds, t, scratch.per_slot, listed)
-        if count < 2 or not has_moved:
-            continue
+    """Offer every point its best move once, after `measure_drifts` has returned `end`.
+
+    All points of a block choose before any moves, and each move is judged at the means of its time.
+    """
+    d, found, scores = points.rows.shape[1], scratch.candidates, scratch.distances
+    choices = scratch.per_point
+    for first in range(0, len(points.weights), BLOCK):
         if is_raised(stop, HURRY):
             return
-        fill_distances(points.tiles, t, d, partition.centers, listed, count, scores)
-        _score_moves(points.weights, partition, t, listed, count, scores)
-        set_bounds(partition.bounds, t, listed, count, scores, load(scores, count + 1, 0))
-        movers = bits(load(scores, count, 0) != load(partition.labels, t, 0))
-        movers &= bits(load(points.weights, t, 0) > 0.0)
-        while movers:
-            lane = first_lane(movers)
-            movers &= movers - 1
-            if not try_move(points, partition, t, lane, np.uint32(scores[count, lane])):
-                partition.bounds[t, np.uint32(partition.labels[t, lane])] = 0.0
+        n_tiles = list_candidates(partition.bounds, first, end, 2, scratch.per_slot, found)
+        for a in range(n_tiles):
+            t, listed, count = candidates_of(found, a)
+            fill_distances(points.tiles, t, d, partition.centers, listed, count, scores)
+            _score_moves(points.weights, partition, t, listed, count, scores)
+            set_bounds(partition.bounds, t, listed, count, scores, load(scores, count + 1, 0))
+            store(choices, 0, a * TILE, load(scores, count, 0))
+        for a in range(n_tiles):
+            t = found.tiles[a, 0]
+            movers = bits(load(choices, 0, a * TILE) != load(partition.labels, t, 0))
+            movers &= bits(load(points.weights, t, 0) > 0.0)
+            while movers:
+                lane = first_lane(movers)
+                movers &= movers - 1
+                if not try_move(
+                    points, partition, t, lane, np.uint32(choices[0, np.uint64(a * TILE + lane)])
+                ):
+                    partition.bounds[t, np.uint32(partition.labels[t, lane])] = 0.0

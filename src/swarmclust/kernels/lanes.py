@@ -218,12 +218,18 @@ def bits(_: Any, mask: Any) -> Any:
 
 @intrinsic
 def first_lane(_: Any, lanes: Any) -> Any:
-    """The position of the lowest set bit of a non-zero result of `bits`."""
+    """The position of the lowest set bit of a result of `bits`, or 64 if none is set."""
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        return builder.cttz(args[0], ir.IntType(1)(1))
+        return builder.cttz(args[0], ir.IntType(1)(0))
 
     return types.int64(types.int64), emit
+
+
+@intrinsic
+def count_lanes(_: Any, lanes: Any) -> Any:
+    """The number of set bits in a result of `bits`."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
 
 
 def _reduction(value: Lanes, combine: Callable[..., Any]) -> Any:

@@ -1,6 +1,8 @@
-"""The plain pass over tiles: every point to its nearest centre, then every centre a step."""
+"""The plain pass over tiles: every point to its nearest centre, then every centre a step.
 
-from typing import Any
+A crisp centre rests once its step would gain too little, until it wins or loses a point. Its
+cluster is not added up meanwhile, and tiles whose candidates all rest are not measured.
+"""
 
 import numpy as np
 
@@ -8,27 +10,38 @@ from swarmclust.kernels.access import HURRY, is_raised, load, load_strip, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.bounds import (
     TOUCHED,
+    candidates_of,
     list_candidates,
-    measure_drifts,
     reset_slot,
     set_bounds,
 )
 from swarmclust.kernels.distances import fill_distances, nearest_two
 from swarmclust.kernels.fuzzy import GROUP, Fuzzy, add_group
 from swarmclust.kernels.jit import inlined, routine
-from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, least, root, total, where
-from swarmclust.kernels.partition import Partition, Scratch, list_live
+from swarmclust.kernels.lanes import (
+    STRIP,
+    TILE,
+    bits,
+    first_lane,
+    full,
+    least,
+    lesser,
+    root,
+    total,
+    where,
+)
+from swarmclust.kernels.partition import BLOCK, Partition, Scratch, list_live
+from swarmclust.kernels.seeding import accumulate_costs
 from swarmclust.kernels.sums import (
     COST,
     DISTANCE,
-    MASS,
     NEAR,
     SIZE,
     SSE,
-    Sums,
     clear,
-    step_centers,
+    step_center,
     tally,
+    tally_tiles,
 )
 from swarmclust.kernels.tiles import TiledPoints
 
@@ -37,97 +50,97 @@ _MOST_LANE_COLUMNS = 48  # past this, adding up across a tile's lanes is slower 
 
 
 @inlined
-def _tally_lanes(
-    points: TiledPoints, t: int, partition: Partition, sums: Sums, lengths: Any
-) -> int:
-    """Add tile `t`'s points, `lengths` from their medians, to `sums`, a cluster at a time.
-
-    Returns the lanes left for `tally`: a cluster's nearest point so far outweighs the others by
-    more than float32 can hold.
-    """
-    d, labels, weights = (
-        points.rows.shape[1],
-        load(partition.labels, t, 0),
-        load(points.weights, t, 0),
-    )
-    waiting, left = bits(weights > 0.0), 0
-    while waiting:
-        c = np.uint32(partition.labels[t, first_lane(waiting)])
-        waiting &= ~bits(labels == c)
-        own = where(labels == c, lengths, np.inf)
-        nearest = least(own)
-        if nearest <= sums.totals[c, NEAR]:
-            left |= bits(own == nearest)
-            own = where(own == nearest, np.inf, own)
-        if not bits(own < np.inf):
-            continue
-        weight, mass = where(own < np.inf, weights, 0.0), weights / own
-        sums.totals[c, SIZE] += total(weight)
-        sums.totals[c, MASS] += total(mass)
-        sums.totals[c, COST] += total(weight * lengths)
-        for j in range(d):
-            sums.pull[c, j] += total(
-                mass * (load(points.tiles, t * d + j, 0) - partition.centers[c, j])
-            )
-    return left
-
-
-@inlined
-def _add_crisp_tile(
-    objective: int,
-    points: TiledPoints,
-    t: int,
-    partition: Partition,
-    scratch: Scratch,
-    margin: float,
+def _assign_tile(
+    objective: int, points: TiledPoints, a: int, partition: Partition, scratch: Scratch, k: int
 ) -> None:
-    d, listed, distances = points.rows.shape[1], scratch.listed, scratch.distances
-    count = list_candidates(partition.bounds, t, scratch.per_slot, listed)[0]
+    """Label the `a`-th listed tile, and mark the clusters that win or lose a point there."""
+    (t, listed, count), distances = candidates_of(scratch.candidates, a), scratch.distances
+    d, before = points.rows.shape[1], load(partition.labels, t, 0)
     fill_distances(points.tiles, t, d, partition.centers, listed, count, distances)
     label, nearest, _ = nearest_two(distances, listed, count)
+    # Hartigan's moves follow SSE's one plain pass. They favour leaving a cluster of s points by
+    # (s + 1) / (s - 1), so the bounds allow for about that much.
+    margin = 1.0 + (objective == SSE) * 4.0 * k / len(points.rows)
     set_bounds(partition.bounds, t, listed, count, distances, nearest * margin)
     store(partition.labels, t, 0, label)
-    lanes = bits(load(points.weights, t, 0) > 0.0)
-    if objective == DISTANCE:
-        store(partition.costs, t, 0, root(nearest))
-        if d <= _MOST_LANE_COLUMNS:
-            lanes &= _tally_lanes(points, t, partition, scratch.sums, root(nearest))
-    while lanes:
-        lane = first_lane(lanes)
-        lanes &= lanes - 1
-        at, i = (np.uint64(t), np.uint64(lane)), t * TILE + lane
-        c, weight = np.int64(partition.labels[at]), np.float64(points.weights[at])
-        partition.costs[at] = tally(
-            objective,
-            points.rows,
-            i,
-            weight,
-            partition.means,
-            c,
-            scratch.sums,
-            np.float64(partition.costs[at]),
-        )
+    store(partition.costs, t, 0, root(nearest) if objective == DISTANCE else nearest)
+    block, bit = np.uint64(t) // BLOCK, np.int64(np.uint64(t) % BLOCK)
+    for q in range(count):
+        c = np.uint32(listed[q])
+        own = bits(label == c)
+        partition.owned[block, c] = partition.owned[block, c] & ~(1 << bit) | (own != 0) << bit
+        partition.shifts[c] += TOUCHED * (own != bits(before == c))
 
 
 @inlined
-def _add_tile(
+def _tally_block(
+    objective: int, points: TiledPoints, block: int, partition: Partition, scratch: Scratch, c: int
+) -> None:
+    """Add cluster `c`'s points in one block of tiles to its sums.
+
+    Medians of few columns add up whole tiles, except for the nearest point so far, which outweighs
+    the others by more than float32 can hold. Means need float64, and go point by point.
+    """
+    rows, sums, listed, line = points.rows, scratch.sums, scratch.listed, scratch.per_point
+    owned, count, nearest = partition.owned[block, c], 0, full(line, np.inf)
+    while owned:
+        t = listed[count] = block * BLOCK + first_lane(owned)
+        weights = where(load(partition.labels, t, 0) == c, load(points.weights, t, 0), 0.0)
+        costs = where(weights > 0.0, load(partition.costs, t, 0), np.inf)
+        store(line, 0, count * TILE, costs)
+        owned, count, nearest = owned & owned - 1, count + 1, lesser(costs, nearest)
+    limit, size = np.inf, full(line, 0.0)  # points that cost up to `limit` go one by one
+    if objective == DISTANCE and rows.shape[1] <= _MOST_LANE_COLUMNS:
+        limit = least(nearest) if least(nearest) <= sums.totals[c, NEAR] else -1.0
+    for a in range(count):
+        t, costs = np.int64(listed[a]), load(line, 0, a * TILE)
+        lanes = bits(costs <= limit) & bits(costs < np.inf)
+        while lanes:
+            at, i = (np.uint64(t), np.uint64(first_lane(lanes))), t * TILE + first_lane(lanes)
+            weight, cost = np.float64(points.weights[at]), np.float64(partition.costs[at])
+            tally(objective, rows, i, weight, partition.means, c, sums, cost)
+            lanes &= lanes - 1
+        costs = where(costs > limit, costs, np.inf)
+        size = size + where(costs < np.inf, load(points.weights, t, 0), 0.0)
+        store(line, 0, a * TILE, load(points.weights, t, 0) / costs)
+    if bits(size > 0.0):
+        sums.totals[c, SIZE] += total(size)
+        tally_tiles(points.tiles, rows.shape[1], listed, count, line, 0, partition.centers, c, sums)
+
+
+@inlined
+def _add_up(
     objective: int,
     fuzzy: Fuzzy | None,
     points: TiledPoints,
-    t: int,
     partition: Partition,
     scratch: Scratch,
-    count: int,
-) -> None:
+    end: int,
+    stop: Array,
+) -> bool:
+    """Fill the sums of the clusters that do not rest, and give those a shift. Return if done."""
+    tiles, weights, found = points.tiles, points.weights, scratch.candidates
+    k = list_live(partition.sizes, scratch.listed)
+    for c in range(end):
+        partition.shifts[c] = TOUCHED * (scratch.per_slot[0, c] > 0)
+    for first in range(0, len(weights), BLOCK):
+        if is_raised(stop, HURRY):
+            return False
+        if fuzzy is None:
+            for a in range(
+                list_candidates(partition.bounds, first, end, 1, scratch.per_slot, found)
+            ):
+                _assign_tile(objective, points, a, partition, scratch, k)
+        else:
+            outputs = scratch.distances, scratch.sums, partition.labels, partition.costs
+            for t in range(first, min(first + BLOCK, len(weights)), GROUP):
+                add_group(fuzzy, tiles, weights, t, partition.centers, scratch.listed, k, *outputs)
     if fuzzy is None:
-        # Hartigan's moves follow SSE's one plain pass. They favour leaving a cluster of s points by
-        # (s + 1) / (s - 1), so the bounds allow for about that much.
-        margin = 1.0 + (objective == SSE) * 4.0 * count / len(points.rows)
-        _add_crisp_tile(objective, points, t, partition, scratch, margin)
-    elif t % GROUP == 0:
-        tiles, weights, centers = points.tiles, points.weights, partition.centers
-        outputs = scratch.distances, scratch.sums, partition.labels, partition.costs
-        add_group(fuzzy, tiles, weights, t, centers, scratch.listed, count, *outputs)
+        for block in range(len(partition.owned)):
+            for c in range(end):
+                if (partition.owned[block, c] != 0) & (partition.shifts[c] > 0):
+                    _tally_block(objective, points, block, partition, scratch, c)
+    return True
 
 
 @routine
@@ -136,30 +149,35 @@ def lloyd_pass(
     points: TiledPoints,
     partition: Partition,
     scratch: Scratch,
-    bound_factor: float,
+    end: int,
+    least_gain: float,
     stop: Array,
 ) -> None:
-    """Reassign, step and free the clusters left empty.
+    """Reassign, step and free the clusters left empty, after `measure_drifts` has returned `end`.
 
     For SSE the cost is then the partition's, exactly. For the others it is the cost before the
     step, which is an upper bound. A stopped pass costs infinity.
     """
-    d, sums, count = points.rows.shape[1], scratch.sums, list_live(partition.sizes, scratch.listed)
+    sums, means, cost = scratch.sums, partition.means, 0.0
     clear(sums)
-    measure_drifts(partition, bound_factor, scratch.per_slot)
-    for t in range(len(points.weights)):
-        if is_raised(stop, HURRY):
-            partition.cost[0] = np.inf
-            return
-        _add_tile(objective, scratch.fuzzy, points, t, partition, scratch, count)
-    fall = step_centers(objective, sums, 1.0 if objective == SSE else _STRIDE, partition.means)
-    cost = 0.0
-    for c in range(len(partition.means)):
-        if partition.sizes[c] > 0:
-            partition.sizes[c], partition.shifts[c] = sums.totals[c, SIZE], TOUCHED
-            cost += sums.totals[c, COST]
-            for j in range(0, d, STRIP):
-                store(partition.centers, c, j, load_strip(partition.means, c, j))
-            if partition.sizes[c] == 0:
-                reset_slot(partition, c)
-    partition.cost[0] = max(cost - fall, 0.0) if objective == SSE else cost
+    if not _add_up(objective, scratch.fuzzy, points, partition, scratch, end, stop):
+        partition.cost[0] = np.inf
+        return
+    for c in range(end):
+        if partition.shifts[c] == 0:
+            continue
+        partition.sizes[c], cost = sums.totals[c, SIZE], cost + sums.totals[c, COST]
+        if partition.sizes[c] == 0:
+            reset_slot(partition, c)
+            continue
+        fall = step_center(objective, sums, c, 1.0 if objective == SSE else _STRIDE, means)
+        cost -= fall * (objective == SSE)
+        rests = objective == DISTANCE and fall < least_gain
+        partition.shifts[c] = 0.0 if rests else TOUCHED
+        for j in range(0, means.shape[1], STRIP):
+            mean = load_strip(partition.previous, c, j) if rests else load_strip(means, c, j)
+            store(means, c, j, mean)
+            store(partition.centers, c, j, mean)
+    if objective == DISTANCE:
+        cost = accumulate_costs(points.weights, partition.costs, scratch.running)
+    partition.cost[0] = max(cost, 0.0)

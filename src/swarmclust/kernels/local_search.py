@@ -3,7 +3,7 @@
 A *descent* repeats passes until they gain too little. If it begins with more than k centres, the
 cheapest pairs are merged over its first few passes. A *move* adds a few centres on costly points
 and descends again, so that the merges take centres from where they are least needed. It is kept
-only if it lowers the cost.
+only if it lowers the cost. Moves go on for as long as some of them pay.
 """
 
 from typing import NamedTuple
@@ -12,7 +12,7 @@ import numpy as np
 
 from swarmclust.kernels.access import HURRY, is_raised
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.bounds import reset_bounds, reset_slot
+from swarmclust.kernels.bounds import measure_drifts, pack_slots, reset_bounds, reset_slot
 from swarmclust.kernels.hartigan import sweep, try_move
 from swarmclust.kernels.jit import inlined, kernel, routine
 from swarmclust.kernels.lanes import TILE
@@ -33,18 +33,20 @@ from swarmclust.kernels.tiles import TiledPoints
 
 LONGEST = 2000  # passes in one descent: points that differ by rounding can trade places for ever
 SETTLING = 2  # passes before the first merge, so that new centres have gathered their points
+_MOVE_PASSES = 3  # over which a move's spare centres are merged away; more only lets them settle
 PATIENCE = 10.0  # a move is abandoned if this many passes like its last would not pay for it
 _LEAST_DRAW = 0.05  # noise is divided by a uniform draw plus this: mostly small, at times 20-fold
+_RESTING = 0.1  # of its share of the tolerance: a median whose step gains less stays where it is
 _ROUNDING = 1e-10  # a move that gains less than this share has only found the same partition
 
 
 class Schedule(NamedTuple):
     """How a local search goes."""
 
-    moves: int  # to try after the first descent
+    moves: int  # the most to try after the first descent
+    failures: int  # this many moves in a row that gain less than the tolerance end the search
     growth: int  # the most centres that one move adds
     start_passes: int  # passes over which the start's spare centres are merged away
-    move_passes: int  # the same for a move
     noise: float  # for a move; see `merge_down`
     start_noise: float  # the same for the start
     bound_factor: float  # see `measure_drifts`
@@ -94,14 +96,14 @@ def local_search(
     ``space.scratch.passes`` evaluations, of which it needs one.
     """
     current, best, scratch = space
-    (k, d), best_cost, has_means = out.shape, np.inf, False
+    (k, d), best_cost, has_means, failures = out.shape, np.inf, False, 0
     current.cost[0] = np.inf
-    reset_bounds(current)
+    reset_bounds(points, current, scratch)
     for move in range(schedule.moves + 1):
         if move:
             extra = int((schedule.growth + 1.0) ** uniform(scratch.random))
             _grow(objective, points, current, scratch, k + extra)
-        merge_by = schedule.move_passes if move else schedule.start_passes
+        merge_by = _MOVE_PASSES if move else schedule.start_passes
         noise = schedule.noise if move else schedule.start_noise
         noise /= uniform(scratch.random) + _LEAST_DRAW
         done, before, spare = 0, np.inf, list_live(current.sizes, scratch.listed) - k
@@ -116,10 +118,13 @@ def local_search(
                 break
             scratch.passes[0] -= 1
             done += 1
+            end = measure_drifts(current, schedule.bound_factor, scratch.per_slot)
             if has_means:
-                sweep(points, current, scratch, schedule.bound_factor, stop)
+                sweep(points, current, scratch, end, stop)
             else:
-                lloyd_pass(objective, points, current, scratch, schedule.bound_factor, stop)
+                known = min(current.cost[0], best_cost)
+                least_gain = _RESTING * schedule.tolerance * known / k if known < np.inf else 0.0
+                lloyd_pass(objective, points, current, scratch, end, least_gain, stop)
                 has_means = objective == SSE
                 spare = list_live(current.sizes, scratch.listed) - k
                 if spare < 0 and current.cost[0] < np.inf:
@@ -129,7 +134,10 @@ def local_search(
             is_hopeless = _cost(current, scratch) - best_cost > PATIENCE * gain
             if spare <= 0 and (is_hopeless or not goes_on):
                 break
+        if move == 0 and schedule.moves:
+            pack_slots(current)
         count, cost = list_live(current.sizes, scratch.listed), _cost(current, scratch)
+        failures = 0 if cost < best_cost * (1 - schedule.tolerance) else failures + 1
         if move == 0 or (cost < best_cost * (1 - _ROUNDING) and count <= k):
             best_cost = max(cost, 0.0) if count <= k else np.inf
             if move < schedule.moves:
@@ -139,6 +147,6 @@ def local_search(
                     out[q, j] = current.means[scratch.listed[min(q, count - 1)], j]
         else:
             copy_partition(current, best)
-        if not may_pass or best_cost <= 0:
+        if not may_pass or best_cost <= 0 or failures >= schedule.failures:
             break
     return best_cost

@@ -1,7 +1,6 @@
 """Merging the cheapest pairs of clusters (Ward 1963).
 
-While it runs, the lines of ``scratch.per_slot`` hold each slot's size, the factor of noise on its
-prices, its own number, and its shortfall on a sphere.
+While it runs, the lines of ``scratch.per_slot`` hold what `_SIZE` and the names beside it say.
 """
 
 from typing import Any
@@ -10,7 +9,7 @@ import numpy as np
 
 from swarmclust.kernels.access import ABORT, is_raised, load, store
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.bounds import relabel_merged
+from swarmclust.kernels.bounds import relabel, transpose_center
 from swarmclust.kernels.distances import distances_to, fill_distances, squared_gap
 from swarmclust.kernels.fuzzy import Fuzzy
 from swarmclust.kernels.jit import inlined, routine
@@ -20,6 +19,9 @@ from swarmclust.kernels.seeding import uniform
 from swarmclust.kernels.sphere import RADIUS, shortfall
 from swarmclust.kernels.sums import COST, DISTANCE, SSE
 
+# Of each slot: its size, the factor of noise on its prices, its own number, its shortfall on a
+# sphere, the slot that is cheapest to merge with (negative if unknown), and the price.
+_SIZE, _NOISE, _NUMBER, _SHORTFALL, _PARTNER, _PRICE = range(6)
 _MOST_FLOOR = 6.0  # times the loss of a twin centre: enough to outweigh an outlier's price
 _LIGHTEST = 1e-30  # a fuzzy size must not round to float32's zero, which marks a free slot
 
@@ -31,62 +33,78 @@ def _prices(objective: int, gaps: Any, scratch: Scratch, first: int, floor: floa
     On a sphere it is Ward's price for the means' directions, weighted by the lengths of their sums.
     """
     per_slot, radius = scratch.per_slot, scratch.sphere[1, RADIUS]
-    sizes, size = load(per_slot, 0, first), per_slot[0, a]
+    sizes, size = load(per_slot, _SIZE, first), per_slot[_SIZE, a]
     gaps, joint = root(gaps) if objective == DISTANCE else gaps + floor, sizes + size
     if radius:
-        shortfalls = load(per_slot, 3, first)
-        step = (shortfalls - per_slot[3, a]) * min(radius, 1e30)  # which is finite in float32
-        gaps, joint = gaps - step * step, joint - sizes * shortfalls - size * per_slot[3, a]
-    prices = gaps * (sizes / joint * size) * (load(per_slot, 1, first) * per_slot[1, a])
-    return where(load(per_slot, 2, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
+        shortfalls = load(per_slot, _SHORTFALL, first)
+        step = (shortfalls - per_slot[_SHORTFALL, a]) * min(
+            radius, 1e30
+        )  # which is finite in float32
+        gaps, joint = (
+            gaps - step * step,
+            joint - sizes * shortfalls - size * per_slot[_SHORTFALL, a],
+        )
+    prices = gaps * (sizes / joint * size) * (load(per_slot, _NOISE, first) * per_slot[_NOISE, a])
+    return where(load(per_slot, _NUMBER, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
 
 
 @inlined
 def _find_partner(
-    objective: int, d: int, centers: Array, scratch: Scratch, floor: float, a: int
+    objective: int, d: int, centers: Array, scratch: Scratch, floor: float, a: int, end: int
 ) -> None:
     """Record the cluster that is cheapest to merge with `a`, and the price."""
-    scratch.prices[a] = np.inf
-    for first in range(0, len(centers), TILE):
-        if bits(load(scratch.per_slot, 0, first) > 0.0):
-            gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
-            prices = _prices(objective, gaps, scratch, first, floor, a)
-            price = least(prices)
-            if price < scratch.prices[a]:
-                scratch.prices[a] = price
-                scratch.partners[a] = first + first_lane(bits(prices == price))
+    per_slot = scratch.per_slot
+    per_slot[_PRICE, a] = np.inf
+    for first in range(0, end, TILE):
+        gaps = distances_to(scratch.center_tiles, first // TILE, d, centers, a)
+        prices = _prices(objective, gaps, scratch, first, floor, a)
+        price = least(prices)
+        if price < per_slot[_PRICE, a]:
+            per_slot[_PRICE, a] = price
+            per_slot[_PARTNER, a] = first + first_lane(bits(prices == price))
 
 
 @inlined
 def _find_all_partners(
     objective: int, d: int, centers: Array, scratch: Scratch, floor: float, count: int
 ) -> None:
-    """Do the same for all `count` listed clusters, a tile of them at a time."""
-    gaps, listed = scratch.distances, scratch.listed
+    """Do the same for all `count` listed clusters, a tile of them at a time.
+
+    A pair need only be known to one of its two clusters, so a tile ignores those before it.
+    """
+    gaps, listed, done = scratch.distances, scratch.listed, 0
     for first in range(0, listed[count - 1] + 1, TILE):
-        fill_distances(scratch.center_tiles, first // TILE, d, centers, listed, count, gaps)
+        while listed[done] < first:
+            done += 1
+        others, left = listed[done:], count - done
+        fill_distances(scratch.center_tiles, first // TILE, d, centers, others, left, gaps)
         best, partner = full(gaps, np.inf), full(gaps, -1.0)
-        for q in range(count):
-            prices = _prices(objective, load(gaps, q, 0), scratch, first, floor, listed[q])
-            partner, best = where(prices < best, listed[q], partner), lesser(prices, best)
-        store(gaps, 0, 0, best)
-        store(gaps, 1, 0, partner)
-        for lane in range(TILE):
-            scratch.prices[first + lane], scratch.partners[first + lane] = (
-                gaps[0, lane],
-                gaps[1, lane],
-            )
+        for q in range(left):
+            prices = _prices(objective, load(gaps, q, 0), scratch, first, floor, others[q])
+            partner, best = where(prices < best, others[q], partner), lesser(prices, best)
+        store(scratch.per_slot, _PRICE, first, best)
+        store(scratch.per_slot, _PARTNER, first, partner)
+
+
+@inlined
+def _cheapest(per_slot: Array, end: int) -> int:
+    """Return the slot of the lowest price."""
+    best, firsts = load(per_slot, _PRICE, 0), full(per_slot, 0.0)
+    for first in range(TILE, end, TILE):
+        prices = load(per_slot, _PRICE, first)
+        firsts, best = where(prices < best, first, firsts), lesser(prices, best)
+    slots = firsts + load(per_slot, _NUMBER, 0)
+    return int(least(where(best > least(best), np.inf, slots)))
 
 
 @inlined
 def _enter(d: int, partition: Partition, scratch: Scratch, c: int) -> None:
     live = partition.sizes[c] > 0
-    scratch.per_slot[0, c] = max(partition.sizes[c], _LIGHTEST) if live else 0.0
+    scratch.per_slot[_SIZE, c] = max(partition.sizes[c], _LIGHTEST) if live else 0.0
     if live and scratch.sphere[1, RADIUS]:
-        scratch.per_slot[3, c] = shortfall(scratch.sphere, partition.means, c)
-    scratch.partners[c], scratch.prices[c] = -1, 0.0 if live else np.inf
-    for j in range(d if live else 0):
-        scratch.center_tiles[c // TILE * d + j, c % TILE] = partition.centers[c, j]
+        scratch.per_slot[_SHORTFALL, c] = shortfall(scratch.sphere, partition.means, c)
+    scratch.per_slot[_PARTNER, c], scratch.per_slot[_PRICE, c] = -1, 0.0 if live else np.inf
+    transpose_center(partition, scratch, d * live, c)
 
 
 @inlined
@@ -120,37 +138,37 @@ def merge_down(
     Each cluster's prices are raised by a random share of up to `noise`, so that the cheapest merge,
     which often only undoes the last growth, is not the only one ever tried.
     """
-    sizes, prices, partners = partition.sizes, scratch.prices, scratch.partners
+    sizes, per_slot = partition.sizes, scratch.per_slot
     count = list_live(sizes, scratch.listed)
     if count <= k:
         return
-    for c in range(len(sizes)):
+    end = scratch.listed[count - 1] + 1
+    for c in range(end + TILE - 1 & -TILE):
         _enter(d, partition, scratch, c)
-        scratch.per_slot[1, c] = 1 + noise * uniform(scratch.random)
-        scratch.per_slot[2, c] = c
+        scratch.per_slot[_NOISE, c] = 1 + noise * uniform(scratch.random)
+        scratch.per_slot[_NUMBER, c] = c
     if objective != SSE:
         partition.cost[0] = np.inf  # Ward's price is the exact rise in SSE alone
     floor = _fuzzy_floor(scratch.fuzzy, partition, scratch)
     _find_all_partners(objective, d, partition.centers, scratch, floor, count)
     while count > k and not is_raised(stop, ABORT):
         # A merge never makes a cluster cheaper to join, so an outdated price is a lower bound.
-        a = 0
-        for c in range(len(sizes)):
-            if prices[c] < prices[a]:
-                a = c
-        if partners[a] < 0:
-            _find_partner(objective, d, partition.centers, scratch, floor, np.int64(a))
+        a = _cheapest(per_slot, end)
+        b = np.int64(per_slot[_PARTNER, a])
+        if b < 0:
+            _find_partner(objective, d, partition.centers, scratch, floor, a, end)
             continue
-        a, b = min(a, partners[a]), max(a, partners[a])
+        a, b = min(a, b), max(a, b)
         share = sizes[b] / (sizes[a] + sizes[b])
         partition.cost[0] += sizes[a] * share * squared_gap(partition.means, b, partition.means, a)
         for j in range(d):
             partition.means[a, j] += (partition.means[b, j] - partition.means[a, j]) * share
             partition.centers[a, j] = partition.means[a, j]
         sizes[a], sizes[b], count = sizes[a] + sizes[b], 0.0, count - 1
-        relabel_merged(partition, b, a)
+        relabel(partition, b, a)
         _enter(d, partition, scratch, a)
-        scratch.per_slot[0, b], prices[b] = 0.0, np.inf
-        for c in range(len(sizes)):
-            if partners[c] == a or partners[c] == b:
-                partners[c] = -1
+        _enter(d, partition, scratch, b)
+        for first in range(0, end, TILE):
+            partners = load(per_slot, _PARTNER, first)
+            partners = where(partners == a, -1.0, where(partners == b, -1.0, partners))
+            store(per_slot, _PARTNER, first, partners)

@@ -6,9 +6,10 @@ import numpy as np
 
 from swarmclust.kernels.access import AHEAD, load_ragged, load_strip, prefetch, store
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.jit import kernel
+from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import (
     STRIP,
+    TILE,
     bits,
     first_lane,
     full_strip,
@@ -18,7 +19,6 @@ from swarmclust.kernels.lanes import (
     total,
 )
 
-_LEAF = 20  # tiles straddle leaves, so a leaf is smaller than a tile
 _ROWS_AHEAD = 16
 _PROBES = 16
 _MARGIN = 1.000001
@@ -104,9 +104,9 @@ def merge_repeats(
     return count
 
 
-@kernel
-def split(X: Array, order: Array, start: int, stop: int) -> int:
-    """Partition ``order[start:stop]`` at the mean of its widest column. Return the cut."""
+@inlined
+def _widest_column(X: Array, order: Array, start: int, stop: int) -> tuple[int, float]:
+    """Return the column in which a few of ``order[start:stop]`` spread most, and their mean."""
     stride = max(1, (stop - start) // _PROBES)
     axis, widest = 0, 0.0
     for j in range(0, X.shape[1], STRIP):
@@ -122,23 +122,48 @@ def split(X: Array, order: Array, start: int, stop: int) -> int:
     base, linear, count = np.float64(X[order[start], axis]), 0.0, 0
     for q in range(start, stop, stride):
         linear, count = linear + (X[order[q], axis] - base), count + 1
-    pivot = base + linear / count * _MARGIN
+    return axis, base + linear / count * _MARGIN
+
+
+@inlined
+def _partition(X: Array, order: Array, start: int, stop: int, axis: int, pivot: float) -> int:
     cut = start
     for q in range(start, stop):
         i = order[np.uint64(q)]
         order[np.uint64(q)] = order[np.uint64(cut)]
         order[np.uint64(cut)] = i
         cut += X[i, np.uint64(axis)] <= pivot
-    return cut if start < cut < stop else (start + stop) // 2
+    return cut
+
+
+@kernel
+def split(X: Array, order: Array, start: int, stop: int, unit: int) -> int:
+    """Partition ``order[start:stop]`` near the mean of its widest column. Return the cut.
+
+    The cut is a multiple of `unit`, of which there must be one between `start` and `stop`. It is
+    reached by quickselect, which gives up where values are equal.
+    """
+    axis, pivot = _widest_column(X, order, start, stop)
+    cut = _partition(X, order, start, stop, axis, pivot)
+    goal = cut if start < cut < stop else (start + stop) // 2
+    goal = min(max((goal + unit // 2) // unit, start // unit + 1), (stop - 1) // unit) * unit
+    while start < cut < stop and cut != goal:
+        start, stop = (cut, stop) if cut < goal else (start, cut)
+        low = high = np.float64(X[order[start], axis])
+        for q in range(start, stop, max(1, (stop - start) // _PROBES * 2)):
+            low, high = min(low, X[order[q], axis]), max(high, X[order[q], axis])
+        share = (goal - start) / (stop - start) * _MARGIN
+        cut = _partition(X, order, start, stop, axis, low + (high - low) * share)
+    return goal
 
 
 @kernel
 def arrange(X: Array, order: Array, stack: Array) -> None:
-    """Sort `order` into the leaves of a k-d tree. `stack` is scratch space of 64 by 2."""
+    """Sort `order` into the leaves of a k-d tree, which are its tiles. `stack` is 64 by 2."""
     start, stop, depth = np.int64(0), len(order), 0
     while True:
-        if stop - start > _LEAF:
-            cut = split(X, order, start, stop)
+        if stop - start > TILE:
+            cut = split(X, order, start, stop, np.int64(TILE))
             if cut - start < stop - cut:  # the smaller half first bounds the depth
                 stack[depth, 0], stack[depth, 1], stop = cut, stop, cut
             else:

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from swarmclust.kernels.access import copy_into, load_ragged, store
-from swarmclust.kernels.arrays import Array, aligned, padded
+from swarmclust.kernels.arrays import Array, aligned_together, padded
 from swarmclust.kernels.fuzzy import Fuzzy, empty_fuzzy
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.sums import Sums, empty_sums
 from swarmclust.kernels.tiles import TiledPoints
+
+BLOCK = 32  # tiles that take each step of a pass together; see `list_candidates`
 
 
 class Partition(NamedTuple):
@@ -18,30 +20,39 @@ class Partition(NamedTuple):
 
     means: Array  # (at most K, padded d) float64: slots past these are never used
     centers: Array  # the means in the points' type
-    previous: Array  # the means when the last sweep began
+    previous: Array  # the means when the last pass began
     sizes: Array  # (K,) summed weights
     shifts: Array  # (K,) above zero if the centre has changed since then; at least its shift
     labels: Array  # (n_tiles, 32)
     costs: Array  # (n_tiles, 32) each point's cost when it was last looked at
     bounds: Array  # (n_tiles, K) how far centres may drift before a slot can win in a tile
+    owned: Array  # (n_blocks, K) a bit for each tile where Lloyd's pass gave the slot points
     cost: Array  # (1,)
+
+
+class Candidates(NamedTuple):
+    """The tiles of one block that need measuring, and the slots to measure each against."""
+
+    tiles: Array  # (BLOCK + 1, 2): a tile, and where its slots begin in `slots`
+    slots: Array
+    masks: Array  # (any, 2): a first slot, and the candidates among the 32 from there as bits
 
 
 class Scratch(NamedTuple):
     """Buffers that hold nothing from one step to the next, and the task's counters."""
 
+    candidates: Candidates
+    sums: Sums
+    fuzzy: Fuzzy | None  # None compiles the kernels without their fuzzy part
     listed: Array  # (K,) slots
     distances: Array  # (K + 2, 32)
-    per_slot: Array  # (4, K) in the points' type
+    per_point: Array  # (1, BLOCK * 32) for the points of one block
+    per_slot: Array  # (6, K) in the points' type
     center_tiles: Array  # (K / 32 * d, 32)
-    partners: Array  # (K,)
-    prices: Array  # (K,)
     running: Array  # (n_tiles,) cumulative cost
-    sums: Sums
     random: Array  # (1,) the generator's state
     passes: Array  # (1,) evaluations still allowed
     sphere: Array  # (2, padded d): where centres must lie; see sphere.py
-    fuzzy: Fuzzy | None  # None compiles the kernels without their fuzzy part
 
 
 class Workspace(NamedTuple):
@@ -52,45 +63,47 @@ class Workspace(NamedTuple):
     scratch: Scratch
 
 
-def _empty_partition(points: TiledPoints, n_slots: int, *, has_bounds: bool) -> Partition:
-    d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
-    slots = padded(n_slots, TILE)
-    means, previous = aligned((2, n_slots, padded(d, STRIP)), np.float64)
-    labels, costs = aligned((2, n_tiles, TILE), dtype)
-    bounds = aligned((n_tiles if has_bounds else 1, slots), dtype)
-    centers, (sizes, shifts, cost) = aligned(means.shape, dtype), aligned((3, slots), np.float64)
-    return Partition(means, centers, previous, sizes, shifts, labels, costs, bounds, cost[:1])
-
-
 def empty_workspace(
-    points: TiledPoints, n_slots: int, *, bounds: bool, moves: bool, fuzziness: float | None = None
+    points: TiledPoints, n_slots: int, *, moves: bool, fuzziness: float | None = None
 ) -> Workspace:
-    """Allocate for `n_slots` clusters. Seeding needs no `bounds`, and only `moves` need `best`."""
-    d, dtype, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
-    slots = padded(n_slots, TILE)
-    current = _empty_partition(points, n_slots, has_bounds=bounds and fuzziness is None)
-    best = (
-        _empty_partition(points, n_slots, has_bounds=bounds and fuzziness is None)
-        if moves
-        else current
+    """Allocate for `n_slots` clusters. Only `moves` need `best`, and fuzzy clusters no bounds."""
+    d, real, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
+    slots, width, block = padded(n_slots, TILE), padded(d, STRIP), min(n_tiles, BLOCK)
+
+    def partition() -> Partition:
+        arrays = aligned_together(
+            means=((n_slots, width), float),
+            centers=((n_slots, width), real),
+            previous=((n_slots, width), float),
+            sizes=((slots,), float),
+            shifts=((slots,), float),
+            labels=((n_tiles, TILE), real),
+            costs=((n_tiles, TILE), real),
+            bounds=((1 if fuzziness else n_tiles, slots), real),
+            owned=((padded(n_tiles, BLOCK) // BLOCK, slots), np.int64),
+            cost=((1,), float),
+        )
+        return Partition(**arrays)
+
+    candidates = aligned_together(
+        tiles=((block + 1, 2), np.int64),
+        slots=((block * slots + TILE,), np.uint32),
+        masks=((block * slots // TILE + 1, 2), np.int64),
     )
-    listed, partners = aligned((2, slots), np.int32)
-    counters = aligned((2, 1), np.int64)
-    scratch = Scratch(
-        listed,
-        aligned((slots + 2, TILE), dtype),
-        aligned((4, slots), dtype),
-        aligned((slots // TILE * d, TILE), dtype),
-        partners,
-        aligned((slots,), np.float64),
-        aligned((n_tiles,), np.float64),
-        empty_sums(n_slots, d),
-        counters[0].view(np.uint64),
-        counters[1],
-        np.zeros((2, padded(d, STRIP))),
-        None if fuzziness is None else empty_fuzzy(fuzziness, slots, dtype),
+    buffers = aligned_together(
+        listed=((slots,), np.int32),
+        distances=((slots + 2, TILE), real),
+        per_point=((1, block * TILE), real),
+        per_slot=((6, slots), real),
+        center_tiles=((slots // TILE * d, TILE), real),
+        running=((n_tiles,), float),
+        random=((1,), np.uint64),
+        passes=((1,), np.int64),
+        sphere=((2, width), float),
     )
-    return Workspace(current, best, scratch)
+    fuzzy = None if fuzziness is None else empty_fuzzy(fuzziness, slots, real)
+    scratch = Scratch(Candidates(**candidates), empty_sums(n_slots, d), fuzzy, **buffers)
+    return Workspace(current := partition(), partition() if moves else current, scratch)
 
 
 def start_from(partition: Partition, centers: Array) -> None:
@@ -111,6 +124,7 @@ def copy_partition(target: Partition, source: Partition) -> None:
     copy_into(target.labels, source.labels)
     copy_into(target.costs, source.costs)
     copy_into(target.bounds, source.bounds)
+    copy_into(target.owned, source.owned)
     copy_into(target.cost, source.cost)
 
 

@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from swarmclust.kernels.access import load_ragged, load_strip, store
+from swarmclust.kernels.access import load, load_ragged, load_strip, store
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, full_strip, total
+from swarmclust.kernels.lanes import STRIP, TILE, full, full_strip, total
 
 SSE, DISTANCE, FUZZY = range(3)
 
@@ -125,6 +125,38 @@ def tally(
 
 
 @inlined
+def tally_tiles(
+    tiles: Array,
+    d: int,
+    listed: Array,
+    count: int,
+    masses: Array,
+    q: int,
+    centers: Array,
+    c: int,
+    sums: Sums,
+) -> None:
+    """Add the mass and pull of `count` `listed` tiles to cluster `c`, in the tiles' own type.
+
+    ``masses[q]`` holds 32 masses for each listed tile.
+    """
+    whole = full(masses, 0.0)
+    for a in range(count):
+        whole = whole + load(masses, q, a * TILE)
+    sums.totals[c, MASS] += total(whole)
+    for j in range(0, d, 2):  # two columns at a time, so that neither sum waits on itself
+        other = min(j + 1, d - 1)
+        pull = other_pull = full(masses, 0.0)
+        for a in range(count):
+            mass, t = load(masses, q, a * TILE), listed[a]
+            pull = pull + mass * (load(tiles, t * d + j, 0) - centers[c, j])
+            other_pull = other_pull + mass * (load(tiles, t * d + other, 0) - centers[c, other])
+        sums.pull[c, j] += total(pull)
+        if other > j:
+            sums.pull[c, other] += total(other_pull)
+
+
+@inlined
 def _step_to_median(sums: Sums, c: int, stride: float, means: Array) -> float:
     """Take Weiszfeld's step, but keep the nearest row's distance exact.
 
@@ -149,19 +181,24 @@ def _step_to_median(sums: Sums, c: int, stride: float, means: Array) -> float:
     return total(squares) * mass * (1 - stride / 2)
 
 
+@inlined
+def step_center(objective: int, sums: Sums, c: int, stride: float, means: Array) -> float:
+    """Move the padded ``means[c]`` by `stride` (below 2) steps. Return the fall that is sure."""
+    if objective == DISTANCE:
+        return _step_to_median(sums, c, stride, means)
+    fall, mass = 0.0, sums.totals[c, MASS]
+    for j in range(0, means.shape[1], STRIP):
+        step = load_strip(sums.pull, c, j) / mass
+        store(means, c, j, load_strip(means, c, j) + step * stride)
+        fall += total(step * step) * mass * stride * (2 - stride)
+    return fall
+
+
 @kernel
 def step_centers(objective: int, sums: Sums, stride: float, means: Array) -> float:
-    """Move the padded `means` by `stride` (below 2) steps. Return the fall in cost that is sure."""
+    """Move each centre that has rows in the same way. Return the fall in cost that is sure."""
     fall = 0.0
     for c in range(len(means)):
-        if sums.totals[c, SIZE] <= 0:
-            continue
-        if objective == DISTANCE:
-            fall += _step_to_median(sums, c, stride, means)
-            continue
-        mass = sums.totals[c, MASS]
-        for j in range(0, means.shape[1], STRIP):
-            step = load_strip(sums.pull, c, j) / mass
-            store(means, c, j, load_strip(means, c, j) + step * stride)
-            fall += total(step * step) * mass * stride * (2 - stride)
+        if sums.totals[c, SIZE] > 0:
+            fall += step_center(objective, sums, c, stride, means)
     return fall

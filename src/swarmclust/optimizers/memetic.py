@@ -7,6 +7,7 @@ from swarmclust.optimizers.driver import UNLIMITED, Run
 from swarmclust.optimizers.problem import Array, Matings, Search, Swarm
 
 _SAME = 1e-7  # costs this close are taken for one optimum
+_MISS = 1
 _REMEMBERED = 4096  # offspring whose costs count towards a quorum
 
 
@@ -18,7 +19,7 @@ class Memetic(Optimizer):
         brood_size: Offspring an iteration; they are made in parallel.
         patience: Iterations without a new member before the population starts afresh. Its
             best member rejoins once the new one has stalled too.
-        quorum: End the search once this many offspring have reached the best cost, and two more for
+        quorum: End the search once this many offspring have reached the best cost, and one more for
             each that has not.
         agreement: The share of the best cost within which a child has reached it.
     """
@@ -58,7 +59,7 @@ class Memetic(Optimizer):
 
     def _agree(self, costs: Array) -> bool:
         hits = np.count_nonzero(costs <= costs.min() * (1 + self.agreement))
-        return bool(hits - 2 * (len(costs) - hits) >= self.quorum)
+        return bool(hits - _MISS * (len(costs) - hits) >= self.quorum)
 
     def _parents(self, members: Swarm, run: Run) -> tuple[Array, ...]:
         """Pick the better of two draws, and any other member. A lone member asks for a restart."""

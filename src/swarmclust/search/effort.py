@@ -3,18 +3,20 @@
 import math
 from dataclasses import dataclass, replace
 
+from swarmclust.engines.base import Descent
 from swarmclust.objectives import Objective
 from swarmclust.optimizers.driver import UNLIMITED
 
-_MOST_SMALL = 25  # a pass that is cheaper still takes no less time, since calls dominate
-_POOLED = 4  # past this many points a pool, laying them out took longer than the search will
-# Where a pass takes under four times `small_work`, two more offspring must agree. Four alone can
-# agree on an optimum a few millionths above the best.
-_CHEAP, _EXTRA_QUORUM = 0.25, 2
+_MOST_SMALL = 16  # a pass that is cheaper still takes no less time, since calls dominate
+_PATIENCE_POWER = 0.23  # patience grows slowly as passes get cheaper; further moves take the rest
 _HEAVY_POWER = 0.7  # below 1, so that a search on heavier passes takes somewhat longer
+# Where `cheap_work` pays for this many passes, optima that lie a few hundred-thousandths apart are
+# worth telling apart. Descents then go on this many times as far, and twice as many must agree.
+_CHEAP_PASSES, _FINER = 200, 8
 _MANY_CLUSTERS = 20  # a move mends about one place, so more clusters than this get more moves
-_MOST_MOVES = 6  # times the effort's own; past this, crosses gain more than further moves
-_FEWEST_CLUSTERS = 12  # pooling leaves points for this many, as few clusters can still be unalike
+_MOST_FAILURES = 6  # times the effort's own; past this, crosses gain more than further moves
+_MOVES_A_FAILURE = 4  # caps an offspring's moves, which at a large k would nearly always gain
+_FEWEST_CLUSTERS = 20  # pooling leaves points for this many, as few clusters can still be unalike
 _MANY_VALUES = 2**16  # from here on, a run of moves takes a fraction of plain k-means' time
 _LONGEST_RUN = 100  # moves: by then one gains a hundred-thousandth of the cost, or less
 
@@ -23,13 +25,13 @@ _LONGEST_RUN = 100  # moves: by then one gains a hundred-thousandth of the cost,
 class Effort:
     """The sizes of a search. None depends on the clock or the number of threads.
 
-    The three efforts lie about three and thirty times apart in time. Within each, the sizes were
-    set where a little more time stopped buying a matching fall in cost, on some 25 public cases.
+    The three efforts lie about two and forty times apart in time. Within each, the sizes were
+    set where a little more time stopped buying a matching fall in cost, on some 40 public cases.
 
     Attributes:
         population: Optima that the memetic optimiser keeps.
         brood: Offspring an iteration.
-        moves: Moves that each offspring tries; see `Descent`.
+        failures: Moves in a row that may fail before an offspring is finished; see `Descent`.
         long_moves: The moves of a search that is nothing else; see `as_one_search`.
         iterations: The most that are run.
         patience: Iterations without a gain of `tolerance` that end the search.
@@ -43,13 +45,14 @@ class Effort:
         exact_steps: The most steps on all rows, unless they are very cheap.
         cheap_work: The multiply-adds that may go into taking small data to rounding error.
         recombines: Whether small clusters from all offspring are put together at the end.
+        moves: The most that an offspring tries; set by `sized`.
         quorum: Offspring that must agree on the best cost to end the search early; set by `sized`.
         agreement: The share of the cost within which they agree; set by `sized`.
     """
 
     population: int
     brood: int
-    moves: int
+    failures: float
     long_moves: int
     iterations: int
     patience: int
@@ -63,39 +66,40 @@ class Effort:
     exact_steps: int
     cheap_work: float
     recombines: bool = False
+    moves: int = 0
     quorum: int = UNLIMITED
     agreement: float = 0.0
 
-    def sized(self, objective: Objective, k: int, n: int, work: float, unpooled: int) -> "Effort":
+    def sized(self, objective: Objective, k: int, n: int, work: float) -> "Effort":
         """Return this effort for `k` centres among `n` pooled points, where a pass takes `work`.
 
-        It is raised for many clusters, and for passes that are cheap, either in themselves or
-        beside those over the `unpooled` points. It is cut for heavy passes, where the first
-        offspring already has nearly all that there is to gain.
+        It is raised for many clusters and for cheap passes. It is cut for heavy passes, where the
+        first offspring already has nearly all that there is to gain.
         """
         if k == 1:
-            return replace(self, moves=0, iterations=0, population=1)
-        cheapness = max(self.small_work * objective.ruggedness / work, unpooled / n / _POOLED)
-        small = min(max(1.0, cheapness), _MOST_SMALL)
+            return replace(self, iterations=0, population=1)
+        cheapness = min(self.small_work / work, _MOST_SMALL)
+        small = max(1.0, cheapness * objective.ruggedness)
         heavy = max(1.0, work * objective.pass_cost / self.heavy_work) ** _HEAVY_POWER
         many = max(1.0, min(k, n - k) / _MANY_CLUSTERS)  # near n, only the n - k merges are open
-        moves = round(self.moves * min(math.sqrt(small * many), _MOST_MOVES) / heavy)
-        longer = small**0.25  # times the iterations and patience; the moves take the rest
-        iterations = max(round(self.iterations * longer / heavy), self.iterations > 1)
+        failures = round(self.failures * min(math.sqrt(small * many), _MOST_FAILURES) / heavy)
+        iterations = max(round(self.iterations / heavy), self.iterations > 1)
         population = max(2 * round(self.population / math.sqrt(heavy) / 2), 2)  # even, for threads
-        brood = min(self.brood, population)
+        brood, is_cheap = min(self.brood, population), _CHEAP_PASSES * work < self.cheap_work
         if objective.prefers_restarts:  # it trades an iteration and half the moves for more starts
-            iterations = max(iterations - 1, 0)
-            moves, population = (moves + 1) // 2 if iterations else moves, 2 * population - 2
+            iterations, population = max(iterations - 1, 0), 2 * population - 2
+            failures = (failures + 1) // 2 if iterations else failures
         return replace(
             self,
-            moves=moves,
+            failures=failures,
+            moves=_MOVES_A_FAILURE * failures,
             iterations=iterations,
             population=population if iterations else 1,
-            patience=round(self.patience * longer),
             brood=brood,
-            quorum=population + _EXTRA_QUORUM * (self.small_work / work > _CHEAP),
-            agreement=self.tolerance * objective.looseness / small,
+            patience=int(self.patience * small**_PATIENCE_POWER),
+            tolerance=self.tolerance / (_FINER if is_cheap and objective.is_additive else 1),
+            quorum=population * (1 + is_cheap),
+            agreement=self.tolerance * objective.looseness / max(1.0, cheapness),
         )
 
     def as_one_search(self, n_values: int, *, is_capped: bool) -> "Effort":
@@ -107,7 +111,13 @@ class Effort:
         """
         share = min(n_values / _MANY_VALUES, 1.0) ** 0.5
         moves = _LONGEST_RUN if is_capped else max(round(share * self.long_moves), 1)
-        return replace(self, moves=moves, iterations=0, population=1, brood=2, recombines=False)
+        return replace(
+            self, moves=moves, failures=moves, iterations=0, population=1, brood=2, recombines=False
+        )
+
+    def descent(self, passes: int, seed: int = 0) -> Descent:
+        """Return an offspring's local search."""
+        return Descent(passes, self.tolerance, self.moves, seed, int(self.failures))
 
     def fewest_pools(self, k: int) -> int:
         """Return the fewest points that pooling may leave."""
@@ -116,53 +126,60 @@ class Effort:
     def open_ended(self) -> "Effort":
         """Return this effort for a search that a user's budget ends, which must keep gaining."""
         moves, population = max(self.moves, 1), max(self.population, 2)
-        return replace(self, moves=moves, population=population, recombines=False, quorum=UNLIMITED)
+        return replace(
+            self,
+            failures=max(self.failures, 1),
+            moves=moves,
+            population=population,
+            recombines=False,
+            quorum=UNLIMITED,
+        )
 
 
 EFFORTS = {
     "fast": Effort(
         population=2,
         brood=2,
-        moves=2,
+        failures=1,
         long_moves=4,
-        small_work=5e4,
-        heavy_work=1e8,
+        small_work=8e6,
+        heavy_work=5e7,
         iterations=1,
         patience=1,
         tolerance=2e-4,
         sample_values=2**19,
         rows_per_cluster=64,
-        pool_radius=0.35,
-        pools_per_cluster=32,
+        pool_radius=0.4,
+        pools_per_cluster=22,
         exact_steps=4,
         cheap_work=0,
     ),
     "balanced": Effort(
         population=4,
         brood=4,
-        moves=4,
+        failures=1.7,
         long_moves=12,
-        small_work=6e5,
-        heavy_work=4e7,
+        small_work=3e6,
+        heavy_work=3e7,
         iterations=10,
-        patience=3,
+        patience=2,
         tolerance=1e-4,
         sample_values=2**20,
         rows_per_cluster=128,
-        pool_radius=0.25,
-        pools_per_cluster=64,
+        pool_radius=0.35,
+        pools_per_cluster=48,
         exact_steps=10,
         cheap_work=3e8,
     ),
     "thorough": Effort(
         population=16,
         brood=8,
-        moves=8,
+        failures=6,
         long_moves=_LONGEST_RUN,
         small_work=3e7,
         heavy_work=2e8,
         iterations=80,
-        patience=12,
+        patience=16,
         tolerance=2e-5,
         sample_values=2**23,
         rows_per_cluster=512,

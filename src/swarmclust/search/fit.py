@@ -104,9 +104,7 @@ class CenterFit:
         earlier = budget.spent
         run.drive(problem.optimizer, settings.watch)
         budget.spent, self.n_iter = earlier + run.evaluations, run.iteration
-        best = problem.finish(run)
-        self.history.add_search(run.history, problem.to_data, earlier)
-        return problem.to_data(best[None])[0]
+        return self.history.add_search(run.history, problem.finish(run), problem.to_data, earlier)
 
     def refine(self, centers: Array, summary: Summary) -> Assignment:
         """Return the exact result of `centers`, after the local search that `refine` asks for."""

@@ -30,16 +30,20 @@ class History:
         self.records.append(Record(iteration, evaluations, clock.now(), assignment.cost, centers))
 
     def add_search(
-        self, records: list[Record], to_data: Callable[[Array], Array], earlier: int
-    ) -> None:
-        """Record an optimiser's improvements, which came after `earlier` evaluations."""
-        found = [self._none] * len(records)
-        if self._keeps_centers:
-            found = [in_order(c) for c in to_data(np.array([record.x for record in records]))]
+        self, records: list[Record], best: Array, to_data: Callable[[Array], Array], earlier: int
+    ) -> Array:
+        """Record an optimiser's improvements, after `earlier` evaluations. Return `best`'s centres.
+
+        All positions are converted in one call, which for wide rows is a pass over them.
+        """
+        kept = records if self._keeps_centers else []
+        *found, result = to_data(np.array([*(record.x for record in kept), best]))
+        found = [in_order(centers) for centers in found] or [self._none] * len(records)
         for record, centers in zip(records, found, strict=True):
             self.records.append(
                 record._replace(evaluations=earlier + record.evaluations, x=centers)
             )
+        return result.copy()
 
     def close(self, best: Assignment, iteration: int, evaluations: int) -> list[Record]:
         """Return the improvements, ending on the result, `best`."""

@@ -106,6 +106,9 @@ class LimitedFit(CenterFit):
 
     def __init__(self, backend: Backend, k: int, settings: Settings, limits: SizeLimits) -> None:
         limits.check(k)
+        # No single row moves under limits, so descents end in more optima, and the search waits.
+        effort = replace(settings.effort, patience=settings.effort.patience + 1)
+        settings = replace(settings, effort=effort)
         super().__init__(LimitedBackend(backend, k, limits), k, settings)
         self._limits = limits
 

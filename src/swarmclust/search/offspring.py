@@ -32,7 +32,7 @@ class Offspring:
         self._unpooled, self._k, self._budget = engine, k, budget
         self._engine = engine.pooled(effort.pool_radius, effort.fewest_pools(k))
         n = len(self._engine)
-        effort = effort.sized(objective, k, n, self._engine.pass_work(k), len(engine))
+        effort = effort.sized(objective, k, n, self._engine.pass_work(k))
         if engine.prefers_moves:
             is_capped = bool(settings.max_time or settings.max_evaluations)
             effort = effort.as_one_search(engine.first.centers.size, is_capped=is_capped)
@@ -44,7 +44,9 @@ class Offspring:
         self.optimizer: Searcher = sized
         if isinstance(settings.optimizer, Memetic):
             self.optimizer = settings.optimizer
-        self._most_passes = settings.max_steps * (1 + effort.moves)  # a move is a local search too
+        self._most_passes = settings.max_steps * int(
+            1 + effort.failures
+        )  # a move is a local search
         given = settings.given_centers
         self._warm_start = None if given is None else engine.from_data(given)
         recombines = effort.recombines and objective.is_additive and is_worth_recombining(n, k)
@@ -69,11 +71,11 @@ class Offspring:
         n, effort, engine = len(parents), self.effort, self._engine
         seeds = rng.integers(2**63, size=n).tolist()
         passes = min(limit // n, self._most_passes)
-        descents = [Descent(passes, effort.tolerance, effort.moves, seed) for seed in seeds]
+        descents = [effort.descent(passes, seed) for seed in seeds]
         offspring = engine.workers.map(
             lambda i: self._make(i, parents[i], descents[i]),
             range(n),
-            engine.pass_work(self._k) * (4 + 2 * effort.moves),
+            engine.pass_work(self._k) * (4 + 3 * effort.failures),
             self._budget.search_deadline,
         )
         if self._archive is not None:
@@ -105,7 +107,7 @@ class Offspring:
         effort, budget, engine = self.effort, self._budget, self._engine
         if self._archive and run.iteration and budget.for_descent():
             ranked = [s.centers for s in sorted(self._archive, key=lambda solution: solution.cost)]
-            descent = Descent(budget.for_descent(), effort.tolerance, effort.moves)
+            descent = effort.descent(budget.for_descent())
             self._descend(run, recombine(engine, ranked), descent)
         self._engine, best = self._unpooled, run.best  # which frees the pooled points' workspaces
         if passes := budget.for_descent():

@@ -20,7 +20,7 @@ _SHARED_WORK = 2e7  # multiply-adds; less than this is done before a thread woul
 
 # Without a budget, these optimisers get this many times the memetic one's iterations and patience,
 # and ten times that again without local search, when an iteration costs and gains a tenth as much.
-_ITERATIONS, _PATIENCE, _UNREFINED = 3, 2, 10
+_ITERATIONS, _PATIENCE, _UNREFINED = 3, 3, 10
 
 
 class Vectors:

@@ -25,7 +25,7 @@ def grow(X: Array, order: Array, leaf: int, nodes: Array, stack: Array, stop: Ar
         first, last = nodes[node, START], nodes[node, STOP]
         nodes[node, LEFT] = 0
         if last - first > leaf and not is_raised(stop, ABORT):
-            cut = split(X, order, first, last)
+            cut = split(X, order, first, last, np.int64(1))
             nodes[node, LEFT] = count
             nodes[count, START], nodes[count, STOP] = first, cut
             nodes[count + 1, START], nodes[count + 1, STOP] = cut, last
