@@ -80,7 +80,8 @@ class Effort:
             return replace(self, iterations=0, population=1)
         cheapness = min(self.small_work / work, _MOST_SMALL)
         small = max(1.0, cheapness * objective.ruggedness)
-        heavy = max(1.0, work * objective.pass_cost / self.heavy_work) ** _HEAVY_POWER
+        work *= objective.pass_cost
+        heavy = max(1.0, work / self.heavy_work) ** _HEAVY_POWER
         many = max(1.0, min(k, n - k) / _MANY_CLUSTERS)  # near n, only the n - k merges are open
         failures = round(self.failures * min(math.sqrt(small * many), _MOST_FAILURES) / heavy)
         iterations = max(round(self.iterations / heavy), self.iterations > 1)
@@ -97,7 +98,7 @@ class Effort:
             population=population if iterations else 1,
             brood=brood,
             patience=int(self.patience * small**_PATIENCE_POWER),
-            tolerance=self.tolerance / (_FINER if is_cheap and objective.is_additive else 1),
+            tolerance=self.tolerance / (_FINER if is_cheap else 1),
             quorum=population * (1 + is_cheap),
             agreement=self.tolerance * objective.looseness / max(1.0, cheapness),
         )
@@ -174,7 +175,7 @@ EFFORTS = {
     "thorough": Effort(
         population=16,
         brood=8,
-        failures=6,
+        failures=4,
         long_moves=_LONGEST_RUN,
         small_work=3e7,
         heavy_work=2e8,
