@@ -28,7 +28,7 @@ from swarmclust.kernels.lanes import (
     root,
     where,
 )
-from swarmclust.kernels.partition import BLOCK, Candidates, Partition, Scratch
+from swarmclust.kernels.partition import CHUNK, ListedTiles, Partition, Scratch
 from swarmclust.kernels.tiles import TiledPoints
 
 TOUCHED = 1e-30  # a shift that only says that a centre has changed
@@ -107,8 +107,8 @@ def pack_slots(partition: Partition) -> None:
             partition.means[c, j] = partition.means[last, j]
             partition.centers[c, j] = partition.centers[last, j]
             partition.previous[c, j] = partition.previous[last, j]
-        for block in range(len(partition.owned)):
-            partition.owned[block, c] = partition.owned[block, last]
+        for chunk in range(len(partition.owned)):
+            partition.owned[chunk, c] = partition.owned[chunk, last]
         partition.sizes[c], partition.sizes[last] = partition.sizes[last], 0.0
         relabel(partition, last, c)
 
@@ -136,16 +136,16 @@ def measure_drifts(partition: Partition, bound_factor: float, drifts: Array) -> 
 
 @routine
 def list_candidates(
-    bounds: Array, first: int, end: int, fewest: int, drifts: Array, found: Candidates
+    bounds: Array, first: int, end: int, fewest: int, drifts: Array, found: ListedTiles
 ) -> int:
-    """Lower the bounds of the block of tiles from `first`, up to slot `end`, and fill `found`.
+    """Lower the bounds of the chunk of tiles from `first`, up to slot `end`, and fill `found`.
 
     It gets the tiles that have at least `fewest` candidates, of which one has drifted, and their
-    count is returned. Listing a whole block without branches, ahead of measuring it, lets the
+    count is returned. Listing a whole chunk without branches, ahead of measuring it, lets the
     processor see the length of each later loop in time.
     """
     n_tiles = n_masks = n_slots = np.uint64(0)
-    for t in range(first, min(first + BLOCK, len(bounds))):
+    for t in range(first, min(first + CHUNK, len(bounds))):
         owners = full(bounds, 0.0)
         for c in range(0, end, TILE):
             owners = greater(where(load(bounds, t, c) <= 0.0, load(drifts, 0, c), 0.0), owners)
@@ -174,7 +174,7 @@ def list_candidates(
 
 
 @inlined
-def candidates_of(found: Candidates, a: int) -> tuple[int, Array, int]:
+def candidates_of(found: ListedTiles, a: int) -> tuple[int, Array, int]:
     """Return the `a`-th tile of `found`, an array that begins with its slots, and their count."""
     start = found.tiles[a, 1]
     return found.tiles[a, 0], found.slots[np.uint64(start) :], found.tiles[a + 1, 1] - start

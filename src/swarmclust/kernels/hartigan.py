@@ -36,7 +36,7 @@ from swarmclust.kernels.lanes import (
     part_width,
     where,
 )
-from swarmclust.kernels.partition import BLOCK, Partition, Scratch
+from swarmclust.kernels.partition import CHUNK, Partition, Scratch
 from swarmclust.kernels.tiles import TiledPoints
 
 _REMAINDER = 1e-6  # a point that is all but this share of its cluster stays in it
@@ -105,11 +105,11 @@ def sweep(
 ) -> None:
     """Offer every point its best move once, after `measure_drifts` has returned `end`.
 
-    All points of a block choose before any moves, and each move is judged at the means of its time.
+    All points of a chunk choose before any moves, and each move is judged at the means of its time.
     """
     d, found, scores = points.rows.shape[1], scratch.candidates, scratch.distances
     choices = scratch.per_point
-    for first in range(0, len(points.weights), BLOCK):
+    for first in range(0, len(points.weights), CHUNK):
         if is_raised(stop, HURRY):
             return
         n_tiles = list_candidates(partition.bounds, first, end, 2, scratch.per_slot, found)

@@ -1,6 +1,6 @@
 """The plain pass over tiles: every point to its nearest centre, then every centre a step.
 
-A crisp centre rests once its step would gain too little, until it wins or loses a point. Its
+A median rests once its step would gain too little, until it wins or loses a point. Its
 cluster is not added up meanwhile, and tiles whose candidates all rest are not measured.
 """
 
@@ -30,7 +30,7 @@ from swarmclust.kernels.lanes import (
     total,
     where,
 )
-from swarmclust.kernels.partition import BLOCK, Partition, Scratch, list_live
+from swarmclust.kernels.partition import CHUNK, Partition, Scratch, list_live
 from swarmclust.kernels.seeding import accumulate_costs
 from swarmclust.kernels.sums import (
     COST,
@@ -64,27 +64,27 @@ def _assign_tile(
     set_bounds(partition.bounds, t, listed, count, distances, nearest * margin)
     store(partition.labels, t, 0, label)
     store(partition.costs, t, 0, root(nearest) if objective == DISTANCE else nearest)
-    block, bit = np.uint64(t) // BLOCK, np.int64(np.uint64(t) % BLOCK)
+    chunk, bit = np.uint64(t) // CHUNK, np.int64(np.uint64(t) % CHUNK)
     for q in range(count):
         c = np.uint32(listed[q])
         own = bits(label == c)
-        partition.owned[block, c] = partition.owned[block, c] & ~(1 << bit) | (own != 0) << bit
+        partition.owned[chunk, c] = partition.owned[chunk, c] & ~(1 << bit) | (own != 0) << bit
         partition.shifts[c] += TOUCHED * (own != bits(before == c))
 
 
 @inlined
-def _tally_block(
-    objective: int, points: TiledPoints, block: int, partition: Partition, scratch: Scratch, c: int
+def _tally_chunk(
+    objective: int, points: TiledPoints, chunk: int, partition: Partition, scratch: Scratch, c: int
 ) -> None:
-    """Add cluster `c`'s points in one block of tiles to its sums.
+    """Add cluster `c`'s points in one chunk of tiles to its sums.
 
     Medians of few columns add up whole tiles, except for the nearest point so far, which outweighs
     the others by more than float32 can hold. Means need float64, and go point by point.
     """
     rows, sums, listed, line = points.rows, scratch.sums, scratch.listed, scratch.per_point
-    owned, count, nearest = partition.owned[block, c], 0, full(line, np.inf)
+    owned, count, nearest = partition.owned[chunk, c], 0, full(line, np.inf)
     while owned:
-        t = listed[count] = block * BLOCK + first_lane(owned)
+        t = listed[count] = chunk * CHUNK + first_lane(owned)
         weights = where(load(partition.labels, t, 0) == c, load(points.weights, t, 0), 0.0)
         costs = where(weights > 0.0, load(partition.costs, t, 0), np.inf)
         store(line, 0, count * TILE, costs)
@@ -123,23 +123,22 @@ def _add_up(
     k = list_live(partition.sizes, scratch.listed)
     for c in range(end):
         partition.shifts[c] = TOUCHED * (scratch.per_slot[0, c] > 0)
-    for first in range(0, len(weights), BLOCK):
+    for first in range(0, len(weights), CHUNK):
         if is_raised(stop, HURRY):
             return False
         if fuzzy is None:
-            for a in range(
-                list_candidates(partition.bounds, first, end, 1, scratch.per_slot, found)
-            ):
+            n_tiles = list_candidates(partition.bounds, first, end, 1, scratch.per_slot, found)
+            for a in range(n_tiles):
                 _assign_tile(objective, points, a, partition, scratch, k)
         else:
             outputs = scratch.distances, scratch.sums, partition.labels, partition.costs
-            for t in range(first, min(first + BLOCK, len(weights)), GROUP):
+            for t in range(first, min(first + CHUNK, len(weights)), GROUP):
                 add_group(fuzzy, tiles, weights, t, partition.centers, scratch.listed, k, *outputs)
     if fuzzy is None:
-        for block in range(len(partition.owned)):
+        for chunk in range(len(partition.owned)):
             for c in range(end):
-                if (partition.owned[block, c] != 0) & (partition.shifts[c] > 0):
-                    _tally_block(objective, points, block, partition, scratch, c)
+                if (partition.owned[chunk, c] != 0) & (partition.shifts[c] > 0):
+                    _tally_chunk(objective, points, chunk, partition, scratch, c)
     return True
 
 

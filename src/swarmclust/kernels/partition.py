@@ -12,7 +12,7 @@ from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.sums import Sums, empty_sums
 from swarmclust.kernels.tiles import TiledPoints
 
-BLOCK = 32  # tiles that take each step of a pass together; see `list_candidates`
+CHUNK = 32  # tiles that take each step of a pass together; see `list_candidates`
 
 
 class Partition(NamedTuple):
@@ -26,14 +26,14 @@ class Partition(NamedTuple):
     labels: Array  # (n_tiles, 32)
     costs: Array  # (n_tiles, 32) each point's cost when it was last looked at
     bounds: Array  # (n_tiles, K) how far centres may drift before a slot can win in a tile
-    owned: Array  # (n_blocks, K) a bit for each tile where Lloyd's pass gave the slot points
+    owned: Array  # (n_chunks, K) a bit for each tile where Lloyd's pass gave the slot points
     cost: Array  # (1,)
 
 
-class Candidates(NamedTuple):
-    """The tiles of one block that need measuring, and the slots to measure each against."""
+class ListedTiles(NamedTuple):
+    """The tiles of one chunk that need measuring, and the slots to measure each against."""
 
-    tiles: Array  # (BLOCK + 1, 2): a tile, and where its slots begin in `slots`
+    tiles: Array  # (CHUNK + 1, 2): a tile, and where its slots begin in `slots`
     slots: Array
     masks: Array  # (any, 2): a first slot, and the candidates among the 32 from there as bits
 
@@ -41,12 +41,12 @@ class Candidates(NamedTuple):
 class Scratch(NamedTuple):
     """Buffers that hold nothing from one step to the next, and the task's counters."""
 
-    candidates: Candidates
+    candidates: ListedTiles
     sums: Sums
     fuzzy: Fuzzy | None  # None compiles the kernels without their fuzzy part
     listed: Array  # (K,) slots
     distances: Array  # (K + 2, 32)
-    per_point: Array  # (1, BLOCK * 32) for the points of one block
+    per_point: Array  # (1, CHUNK * 32) for the points of one chunk
     per_slot: Array  # (6, K) in the points' type
     center_tiles: Array  # (K / 32 * d, 32)
     running: Array  # (n_tiles,) cumulative cost
@@ -68,7 +68,7 @@ def empty_workspace(
 ) -> Workspace:
     """Allocate for `n_slots` clusters. Only `moves` need `best`, and fuzzy clusters no bounds."""
     d, real, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
-    slots, width, block = padded(n_slots, TILE), padded(d, STRIP), min(n_tiles, BLOCK)
+    slots, width, chunk = padded(n_slots, TILE), padded(d, STRIP), min(n_tiles, CHUNK)
 
     def partition() -> Partition:
         arrays = aligned_together(
@@ -80,20 +80,20 @@ def empty_workspace(
             labels=((n_tiles, TILE), real),
             costs=((n_tiles, TILE), real),
             bounds=((1 if fuzziness else n_tiles, slots), real),
-            owned=((padded(n_tiles, BLOCK) // BLOCK, slots), np.int64),
+            owned=((padded(n_tiles, CHUNK) // CHUNK, slots), np.int64),
             cost=((1,), float),
         )
         return Partition(**arrays)
 
     candidates = aligned_together(
-        tiles=((block + 1, 2), np.int64),
-        slots=((block * slots + TILE,), np.uint32),
-        masks=((block * slots // TILE + 1, 2), np.int64),
+        tiles=((chunk + 1, 2), np.int64),
+        slots=((chunk * slots + TILE,), np.uint32),
+        masks=((chunk * slots // TILE + 1, 2), np.int64),
     )
     buffers = aligned_together(
         listed=((slots,), np.int32),
         distances=((slots + 2, TILE), real),
-        per_point=((1, block * TILE), real),
+        per_point=((1, chunk * TILE), real),
         per_slot=((6, slots), real),
         center_tiles=((slots // TILE * d, TILE), real),
         running=((n_tiles,), float),
@@ -102,7 +102,7 @@ def empty_workspace(
         sphere=((2, width), float),
     )
     fuzzy = None if fuzziness is None else empty_fuzzy(fuzziness, slots, real)
-    scratch = Scratch(Candidates(**candidates), empty_sums(n_slots, d), fuzzy, **buffers)
+    scratch = Scratch(ListedTiles(**candidates), empty_sums(n_slots, d), fuzzy, **buffers)
     return Workspace(current := partition(), partition() if moves else current, scratch)
 
 
