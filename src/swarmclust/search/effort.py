@@ -15,7 +15,7 @@ _HEAVY_POWER = 0.7  # below 1, so that a search on heavier passes takes somewhat
 _CHEAP_PASSES, _FINER = 200, 8
 _MANY_CLUSTERS = 20  # a move mends about one place, so more clusters than this get more moves
 _MOST_FAILURES = 6  # times the effort's own; past this, crosses gain more than further moves
-_MOVES_A_FAILURE = 4  # caps an offspring's moves, which at a large k would nearly always gain
+_MOVES_A_FAILURE = 4  # caps an offspring's moves, which on noise or at a large k always gain
 _FEWEST_CLUSTERS = 20  # pooling leaves points for this many, as few clusters can still be unalike
 _MANY_VALUES = 2**16  # from here on, a run of moves takes a fraction of plain k-means' time
 _LONGEST_RUN = 100  # moves: by then one gains a hundred-thousandth of the cost, or less
@@ -93,7 +93,7 @@ class Effort:
         return replace(
             self,
             failures=failures,
-            moves=_MOVES_A_FAILURE * failures,
+            moves=math.ceil(failures * max(_MOVES_A_FAILURE / heavy, 1)),
             iterations=iterations,
             population=population if iterations else 1,
             brood=brood,
@@ -144,7 +144,7 @@ EFFORTS = {
         failures=1,
         long_moves=4,
         small_work=8e6,
-        heavy_work=5e7,
+        heavy_work=1e8,
         iterations=1,
         patience=1,
         tolerance=2e-4,
@@ -175,7 +175,7 @@ EFFORTS = {
     "thorough": Effort(
         population=16,
         brood=8,
-        failures=4,
+        failures=6,
         long_moves=_LONGEST_RUN,
         small_work=3e7,
         heavy_work=2e8,
