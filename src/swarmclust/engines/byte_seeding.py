@@ -1,7 +1,7 @@
-"""A start in two levels: coarse cells, and then seeds within each.
+"""A start in two levels: coarse cells, and then k-means++ within each.
 
-A point meets about twice the square root of k centres. A cell's seeds are drawn all at once, since
-spreading them out one by one, as k-means++ does, makes no difference after a few sweeps.
+A point meets about twice the square root of k centres. Seeds that are drawn all at once would do
+as well after a few sweeps, but a short `max_time` leaves none: image patches then cost 15% more.
 """
 
 import math
@@ -13,20 +13,34 @@ from swarmclust.kernels.arrays import Array, padded
 from swarmclust.kernels.bytes.nearest import NEVER, list_nearest
 from swarmclust.kernels.bytes.partition import BytePoints
 from swarmclust.kernels.bytes.rounding import SQUARE, ByteRows
+from swarmclust.kernels.bytes.seeding import seed_among
 from swarmclust.kernels.lanes import TILE
 from swarmclust.labels import members
 
-_SEEDS_A_CELL = 4  # at least, on average, so that the cells' shares can follow their costs
+_ONE_LEVEL = 64  # up to this many centres, two levels save nothing
+_POINTS_A_SEED, _FEWEST_POINTS = 6, 64  # moves later find the small groups that such a sample lacks
 _CELL_POINTS, _CELL_SWEEPS = 48, 2  # rough cells do, since sweeps soon cross their borders
+_USUAL = 0.999  # the costs above this quantile count as it does, or one outlier would get all seeds
+_FAR = 16  # times the median square: a few rows this far out may cost more than a cluster saves
 
 
-def _split(
-    points: BytePoints, cell: Array, costs: Array, count: int, rng: np.random.Generator
-) -> Array:
-    """Draw up to `count` seeds from `cell` by their `costs`, and number each point's nearest."""
-    # The highest of these keys are a draw without repeats.
-    keys = costs[cell] * points.weights[cell] / rng.exponential(size=len(cell))
-    seeds = np.sort(cell[keys.argsort()[-count:]])
+def _sample(
+    points: BytePoints, cell: Array, count: int, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Return enough of `cell` for `count` seeds, all far ones included, and their weights."""
+    size = min(len(cell), max(_POINTS_A_SEED * count, _FEWEST_POINTS))
+    drawn = rng.choice(len(cell), size, replace=False)
+    squares = points.rows.facts[cell, SQUARE]
+    is_far = squares > _FAR * np.partition(squares[drawn], size // 2)[size // 2]
+    near, far = cell[drawn[~is_far[drawn]]], cell[is_far]
+    weights = points.weights[near], points.weights[far] * (size / len(cell))
+    return np.append(near, far), np.append(*weights)
+
+
+def _seed_cell(points: BytePoints, cell: Array, count: int, rng: np.random.Generator) -> Array:
+    """Draw up to `count` seeds from some of `cell`, and number each member's nearest."""
+    some, weights = _sample(points, cell, count, rng)
+    seeds = np.unique(seed_among(points.rows, some, weights, rng.random(count)))
     nearest = list_nearest(points.rows, cell, points.rows, seeds, points.n_features)[0]
     return seeds.searchsorted(nearest[:, 0])
 
@@ -37,8 +51,7 @@ def _cells(points: BytePoints, count: int, rng: np.random.Generator) -> tuple[Ar
     some = np.sort(rng.choice(n, min(n, _CELL_POINTS * count), replace=False))
     rows = ByteRows(*(array[some] for array in points.rows))
     sample = points._replace(rows=rows, weights=points.weights[some])
-    labels = _split(sample, np.arange(len(some)), rows.facts[:, SQUARE], count, rng)
-    cells = ByteClusters(sample, labels, count, NEVER)
+    cells = ByteClusters(sample, _seed_cell(sample, np.arange(len(some)), count, rng), count, NEVER)
     for _ in range(_CELL_SWEEPS):
         cells.sweep()
     nearest, costs = list_nearest(points.rows, np.arange(n), cells.partition.centers, cells.live, d)
@@ -47,17 +60,17 @@ def _cells(points: BytePoints, count: int, rng: np.random.Generator) -> tuple[Ar
 
 def seed_labels(points: BytePoints, k: int, rng: np.random.Generator) -> Array:
     """Return each point's seed among `k`, some of which may have no point."""
-    cells, costs = _cells(points, min(padded(math.isqrt(k), TILE), k // _SEEDS_A_CELL + 1), rng)
-    # A point that costs as much as a typical cluster is a cell, or its cell would get all seeds.
-    burdens = costs * points.weights + np.finfo(np.float32).tiny
-    far = np.flatnonzero(burdens > np.median(burdens) * len(cells) / k)
-    far = far[np.argsort(-burdens[far])[: k - cells.max() - 1]]
-    cells[far], burdens[far] = cells.max() + 1 + np.arange(len(far)), burdens.min()
+    weights, n = points.weights, len(points.weights)
+    if k <= _ONE_LEVEL:
+        return _seed_cell(points, np.arange(n), k, rng)
+    cells, costs = _cells(points, padded(math.isqrt(k), TILE), rng)
+    sizes, usual = np.bincount(cells), np.quantile(costs, _USUAL) or 1.0
     # Each cell gets one seed, and its share of the others by cost.
-    sizes, marks = np.bincount(cells), np.bincount(cells, burdens).cumsum()
+    marks = np.bincount(cells, costs.clip(usual * 1e-6, usual) * weights).cumsum()
     shared = np.round(marks / marks[-1] * (k - np.count_nonzero(sizes))).astype(np.int64)
-    counts, labels = np.diff(shared, prepend=0) + (sizes > 0), np.empty(len(cells), np.int32)
-    for cell, count, first in zip(members(cells), counts, counts.cumsum() - counts, strict=True):
+    counts = np.diff(shared, prepend=0) + (sizes > 0)
+    labels = np.empty(n, np.int32)
+    for own, count, first in zip(members(cells), counts, counts.cumsum() - counts, strict=True):
         if count:
-            labels[cell] = first + _split(points, cell, costs, count, rng)
+            labels[own] = first + _seed_cell(points, own, count, rng)
     return labels
