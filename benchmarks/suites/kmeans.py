@@ -92,6 +92,6 @@ def run(data: Path) -> str:
     """Return the summary and the table of cases."""
     gaps, seconds = measure(data)
     draw(gaps, seconds)
-    cells = gaps.map("{:.3f}%".format) + (1e3 * seconds).map(" in {:.1f} ms".format)
+    cells = gaps.map("{:z.3f}%".format) + (1e3 * seconds).map(" in {:.1f} ms".format)
     cases = table(["Case", *cells], cells.itertuples())
     return f"{summary(gaps, seconds)}\n\n{cases}\n\n{outside(data)}"

@@ -19,7 +19,7 @@ class Memetic(Optimizer):
         brood_size: Offspring an iteration; they are made in parallel.
         patience: Iterations without a new member before the population starts afresh. Its
             best member rejoins once the new one has stalled too.
-        quorum: End the search once this many offspring have reached the best cost, and one more for
+        quorum: End the search once this many offspring have reached the best cost, and two more for
             each that has not.
         agreement: The share of the best cost within which a child has reached it.
     """

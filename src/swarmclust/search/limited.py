@@ -106,8 +106,10 @@ class LimitedFit(CenterFit):
 
     def __init__(self, backend: Backend, k: int, settings: Settings, limits: SizeLimits) -> None:
         limits.check(k)
-        # No single row moves under limits, so descents end in more optima, and the search waits.
-        effort = replace(settings.effort, patience=settings.effort.patience + 1)
+        # No single row moves under limits, so descents end in more optima. The search makes half
+        # as many starts again, or they could agree on a poor one, and waits an iteration longer.
+        population, patience = settings.effort.population * 3 // 2, settings.effort.patience + 1
+        effort = replace(settings.effort, population=population, patience=patience)
         settings = replace(settings, effort=effort)
         super().__init__(LimitedBackend(backend, k, limits), k, settings)
         self._limits = limits

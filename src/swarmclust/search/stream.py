@@ -29,7 +29,14 @@ _MOST_WAITING = 64  # batches; more are joined into one, so that adding one stay
 # The default effort gains a few tenths of a percent, which is the summary's own error. This one
 # takes half of its time. It adds moves, and exact steps where passes are cheap, makes one
 # offspring where they are not, and ends a descent once its gains are well below that error.
-_LIGHT = replace(EFFORTS["fast"], failures=2, cheap_work=1e8, heavy_work=2e7, tolerance=6e-4)
+_LIGHT = replace(
+    EFFORTS["fast"],
+    failures=2,
+    pools_per_cluster=32,
+    cheap_work=1e8,
+    heavy_work=2e7,
+    tolerance=6e-4,
+)
 
 
 def stream_effort(effort: Effort) -> Effort:
