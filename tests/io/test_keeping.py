@@ -133,7 +133,10 @@ TYPED = {
     "interval": (pa.array(pd.interval_range(0, 1).array), "(0, 1]"),
     "bytes": (pa.array([b"\xd9\0"]), "0xd900"),
     "text as bytes": (pa.array([b"abc"]), "abc"),
-    "record": (pa.array([{"on": NOON.date(), "n": [1]}]), '{"on": "2024-01-31", "n": [1]}'),
+    "record": (
+        pa.StructArray.from_arrays([[NOON.date()], [[1]]], ["on", "n"]),
+        '{"on": "2024-01-31", "n": [1]}',
+    ),
     "nanoseconds": (pa.array([1], pa.timestamp("ns")), "1970-01-01?00:00:00.000000001"),
     "zone": (pa.array([NOON], pa.timestamp("us", "Asia/Tokyo")), "2024-01-31?21:00:00*+09*00"),
     "far date": (pa.array([10**7], pa.date32()), "*29349-01-26"),

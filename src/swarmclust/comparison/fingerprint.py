@@ -25,6 +25,8 @@ def _library_stamp(module: str) -> Any:
     """Return what changes with a library's module, or None for a user's own."""
     package = module.partition(".")[0]
     file = Path(getattr(sys.modules.get(module), "__file__", None) or "")
+    if module == "__main__":  # a user's script, even where a profiler or debugger started it
+        return None
     if package in _VERSIONED:
         return module
     if package == "swarmclust":  # whose optimisers a user may add to, and edit

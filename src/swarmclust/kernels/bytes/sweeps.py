@@ -65,7 +65,7 @@ def sweep(
     """
     rows, centers, candidates = points.rows, partition.centers, partition.candidates
     curvature, places = 1 / points.radius**2 if points.radius else 0.0, load_listed(_PLACES, 0, 0)
-    weights, costs = points.weights[None], partition.costs[None]
+    weights, costs = points.weights.reshape((1, -1)), partition.costs.reshape((1, -1))
     for q in range(len(order)):
         if is_raised(stop, HURRY):
             return
