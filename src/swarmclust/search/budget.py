@@ -30,6 +30,7 @@ _SCREENED_CENTERS, _SCREENING_CENTERS = 8, 64
 _KEPT_SHARE, _MOST_KEPT = 0.2, 60  # of the evaluations, for local search after the optimiser
 _MOST_DESCENT_PASSES = 600  # only a descent that creeps by rounding error comes near this
 _OUTLIER_PASSES, _WORTH_OVERRUNNING = 2, 0.005  # see `outlier_tolerance`
+_STEPS_PER_KEPT = 4  # of this many exact steps, one is left after a long run of moves on all rows
 _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _TEXTBOOK_STEPS, TEXTBOOK_TOLERANCE = 1000, 1e-10  # to convergence, as the papers' methods run
 
@@ -168,7 +169,9 @@ class FitBudget:
             return Stopping(min(most, _TEXTBOOK_STEPS), TEXTBOOK_TOLERANCE, self.deadline)
         work = backend.pass_work(backend.n_rows, self._k) + _CALL_WORK
         cheap = int(effort.cheap_work / work)
-        steps = min(max(cheap, effort.exact_steps), backend.most_steps, most)
+        has_moved_all = self._engine.prefers_moves and not is_sample
+        costly = effort.exact_steps // (_STEPS_PER_KEPT if has_moved_all else 1)
+        steps = min(max(cheap, costly), backend.most_steps, most)
         to_rounding = cheap > 4 * effort.exact_steps
         tolerance = settings.objective.finest_tolerance if to_rounding else effort.tolerance / 2
         if self._k == 1:  # there is one optimum, so all the effort goes into reaching it
