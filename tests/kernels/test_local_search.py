@@ -23,13 +23,17 @@ def unpack(points):
     return points.rows.astype(float), points.weights.ravel()[: len(points.rows)].astype(float)
 
 
-def searched(points, start, k, moves, bound_factor=0.5):
-    space = empty_workspace(points, 2 * k + 4, moves=True)
+def run_kernel(objective, points, start, k, schedule):
+    space, centers = empty_workspace(points, 2 * k + 4, moves=True), np.empty((k, start.shape[1]))
     start_from(space.current, start)
     space.scratch.passes[0] = 10_000
-    centers = np.empty((k, start.shape[1]))
+    cost = local_search(objective.code, points, space, schedule, centers, Workers(1).stop)
+    return cost, centers, space
+
+
+def searched(points, start, k, moves, bound_factor=0.5):
     schedule = Schedule(moves, moves, 3, 2, 6 / k, 0.0, bound_factor, 0.0)
-    cost = local_search(0, points, space, schedule, centers, Workers(1).stop)
+    cost, centers, space = run_kernel(SSE, points, start, k, schedule)
     return cost, centers, space.current.labels.ravel()[: len(points.rows)].astype(int)
 
 
@@ -99,11 +103,8 @@ def test_moves_end_after_a_run_of_failures():
     rows, spent = unpack(points)[0], []
     start = rows[rows[:, 0].argsort()[50::100]]  # one in each group, so no move can gain
     for failures in (2, 20):
-        space = empty_workspace(points, 16, moves=True)
-        start_from(space.current, start)
-        space.scratch.passes[0] = 10_000
         schedule = Schedule(20, failures, 3, 2, 1.0, 0.0, 0.5, 1e-4)
-        local_search(0, points, space, schedule, np.empty((6, 2)), Workers(1).stop)
+        space = run_kernel(SSE, points, start, 6, schedule)[2]
         spent.append(10_000 - space.scratch.passes[0])
     assert 5 * spent[0] < spent[1]
 
@@ -118,11 +119,8 @@ def test_resting_medians_cost_what_numpy_says(n, d, k, moves):
     rng = np.random.default_rng(n * d + k)
     points = layout_of(rng.normal(size=(n, d)), rng.random(n) + 0.1).points
     rows, weights = unpack(points)
-    space, centers = empty_workspace(points, 2 * k + 4, moves=True), np.empty((k, d))
-    start_from(space.current, rows[rng.permutation(n)[: 2 * k]])
-    space.scratch.passes[0] = 10_000
     schedule = Schedule(moves, moves, 3, 2, 6 / k, 0.0, 1.0, 1e-5)
-    cost = local_search(DISTANCE.code, points, space, schedule, centers, Workers(1).stop)
+    cost, centers, _ = run_kernel(DISTANCE, points, rows[rng.permutation(n)[: 2 * k]], k, schedule)
     exact = weights @ np.sqrt(squared_distances(rows, centers).min(axis=1))
     # The cost is that before the last step, and the centres are rounded to float32.
     assert exact - 1e-6 * 2**24 * n <= cost <= exact * (1 + 1e-3) + 1e-6 * 2**24 * n

@@ -18,12 +18,7 @@ from swarmclust.kernels.access import (
     store,
 )
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.bounds import (
-    TOUCHED,
-    candidates_of,
-    list_candidates,
-    set_bounds,
-)
+from swarmclust.kernels.bounds import TOUCHED, candidates_of, list_candidates, set_bounds
 from swarmclust.kernels.distances import fill_distances, squared_gap
 from swarmclust.kernels.jit import inlined, routine
 from swarmclust.kernels.lanes import (
@@ -126,7 +121,6 @@ def sweep(
             while movers:
                 lane = first_lane(movers)
                 movers &= movers - 1
-                if not try_move(
-                    points, partition, t, lane, np.uint32(choices[0, np.uint64(a * TILE + lane)])
-                ):
+                to = np.uint32(choices[0, np.uint64(a * TILE + lane)])
+                if not try_move(points, partition, t, lane, to):
                     partition.bounds[t, np.uint32(partition.labels[t, lane])] = 0.0

@@ -36,14 +36,9 @@ def _prices(objective: int, gaps: Any, scratch: Scratch, first: int, floor: floa
     sizes, size = load(per_slot, _SIZE, first), per_slot[_SIZE, a]
     gaps, joint = root(gaps) if objective == DISTANCE else gaps + floor, sizes + size
     if radius:
-        shortfalls = load(per_slot, _SHORTFALL, first)
-        step = (shortfalls - per_slot[_SHORTFALL, a]) * min(
-            radius, 1e30
-        )  # which is finite in float32
-        gaps, joint = (
-            gaps - step * step,
-            joint - sizes * shortfalls - size * per_slot[_SHORTFALL, a],
-        )
+        shortfalls, own = load(per_slot, _SHORTFALL, first), per_slot[_SHORTFALL, a]
+        step = (shortfalls - own) * min(radius, 1e30)  # which is finite in float32
+        gaps, joint = gaps - step * step, joint - sizes * shortfalls - size * own
     prices = gaps * (sizes / joint * size) * (load(per_slot, _NOISE, first) * per_slot[_NOISE, a])
     return where(load(per_slot, _NUMBER, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
 
@@ -143,7 +138,7 @@ def merge_down(
     if count <= k:
         return
     end = scratch.listed[count - 1] + 1
-    for c in range(end + TILE - 1 & -TILE):
+    for c in range((end + TILE - 1) // TILE * TILE):  # whole tiles, as prices are read by tiles
         _enter(d, partition, scratch, c)
         scratch.per_slot[_NOISE, c] = 1 + noise * uniform(scratch.random)
         scratch.per_slot[_NUMBER, c] = c
