@@ -1,5 +1,6 @@
 """`segment` beside the command, and what `predict` notices in new data."""
 
+import multiprocessing
 from pathlib import Path
 
 import numpy as np
@@ -146,3 +147,26 @@ def test_masked_cells_are_gaps(form):
 def test_a_frames_names_are_written_as_they_were(tmp_path):
     segment({"*": [1, 2, 9, 8], "^a$": [1, 3, 7, 9]}, 2, out=tmp_path / "o.parquet")
     assert list(pl.read_parquet_schema(tmp_path / "o.parquet")) == ["*", "^a$", "cluster"]
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="no fork")
+@pytest.mark.filterwarnings("ignore:.*fork")
+@pytest.mark.parametrize("n_rows", [500, 12_000])
+def test_an_array_is_segmented_in_a_process_that_was_forked_after_polars_ran(n_rows):
+    rng = np.random.default_rng(0)
+    # Falling spreads about 0 call for a sample of the rows, to test for principal components.
+    X = np.c_[rng.normal(0, [9, 3], (n_rows, 2)), rng.integers(-1, 2, n_rows)]
+    X[7, 0] = np.nan
+
+    def sizes():
+        return np.bincount(segment(X, 3, effort="fast").labels).tolist()
+
+    expected, context = sizes(), multiprocessing.get_context("fork")
+    pl.DataFrame(X).group_by("column_2").len()  # starts Polars' threads
+    results = context.SimpleQueue()
+    child = context.Process(target=lambda: results.put(sizes()), daemon=True)
+    child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0
+    assert results.get() == expected

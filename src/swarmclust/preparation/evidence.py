@@ -48,7 +48,7 @@ def _cells_at(
         values[j] = read.values[kept]
         if len(read.words):
             is_word[j] = np.isin(kept, read.words, kind="table")
-    return piece.table.cells[names][kept], values, is_word
+    return piece.take(names, positions), values, is_word
 
 
 @dataclass(frozen=True)

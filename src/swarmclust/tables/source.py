@@ -50,6 +50,15 @@ class Piece:
         first, last = np.searchsorted(positions, [self.span.start, self.span.stop])
         return positions[first:last] - self.start
 
+    def take(self, names: Sequence[str], positions: Array) -> pl.DataFrame:
+        """Return these columns of the rows here that are among the source's sorted `positions`."""
+        cells, rows = self.table.cells[list(names)], self.within(positions)
+        if np.array_equal(rows, np.arange(cells.height)):
+            return cells
+        # Indexing the whole frame would wait for Polars' threads, which a forked process lacks.
+        indices = pl.Series(rows, dtype=pl.get_index_type())
+        return pl.DataFrame([column[indices] for column in cells])
+
 
 class Source(ABC):
     """A table of any size. Work on it is a function of a piece, and a way to merge the results.
@@ -100,7 +109,7 @@ class Source(ABC):
         """Return these columns of the rows at sorted `positions`."""
         if not names:
             return pl.DataFrame()
-        return pl.concat(self.map(_cells_at, list(names), positions, names=names))
+        return pl.concat(self.map(Piece.take, names, positions, names=names))
 
     def sample(self, names: Sequence[str], size: int = _SAMPLED_ROWS) -> pl.DataFrame:
         """Return these columns of some random rows."""
@@ -109,10 +118,6 @@ class Source(ABC):
 
 def _on_cells(piece: Piece, function: Callable[[pl.DataFrame], Result], names: list[str]) -> Result:
     return function(piece.table.cells[names])
-
-
-def _cells_at(piece: Piece, names: list[str], positions: Array) -> pl.DataFrame:
-    return piece.table.cells[names][piece.within(positions)]
 
 
 class HeldSource(Source):
