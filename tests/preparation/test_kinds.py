@@ -244,6 +244,14 @@ def test_towns_in_a_line_keep_their_map(rng):
     assert ari(segment(pd.DataFrame(places, columns=["easting", "northing"]), 4).labels, towns) == 1
 
 
+@pytest.mark.parametrize("names", [("lat", "lon"), ("lon", "lat"), ("easting", "northing")])
+def test_a_coordinate_whose_partner_is_left_out_is_a_quantity(rng, names):
+    kept, emptied = names
+    frame = blobs(rng).assign(**{name: rng.normal(40, 1, N) for name in names})
+    frame.loc[: 2 * N // 3, emptied] = np.nan
+    assert Preparer().fit(frame).treatments_ == dict.fromkeys([*"abc", kept], "standardised")
+
+
 def test_principal_components_give_what_their_columns_gave(rng):
     groups = np.arange(N) % 4
     X = rng.normal(2 * rng.normal(size=(4, 60))[groups])

@@ -17,7 +17,7 @@ from swarmclust.preparation.evidence import Evidence, Sample
 from swarmclust.preparation.facts import Facts
 from swarmclust.preparation.kinds import Category, Embedding, Kind, Quantity
 from swarmclust.preparation.kinds.category import SENTENCES
-from swarmclust.preparation.kinds.place import is_named_for
+from swarmclust.preparation.kinds.place import is_named_for, without_lone_coordinates
 from swarmclust.preparation.names import named_columns, subject, words
 from swarmclust.preparation.selection import select
 from swarmclust.preparation.values import BLANK, distinct_values, split_values
@@ -246,7 +246,8 @@ def _detected(
         if not reasons[name] and (embedding := Embedding.detect(name, about)):
             kinds[name] = embedding
     candidates = [kinds[name] for name in facts if name in kinds and kinds[name].name == name]
-    return *select(candidates, {*request.columns, *request.include}, sample, columns), columns
+    used, unused = select(candidates, {*request.columns, *request.include}, sample, columns)
+    return without_lone_coordinates(used), unused, columns
 
 
 def _plain_kinds(

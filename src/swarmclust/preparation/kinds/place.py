@@ -7,7 +7,7 @@ from math import inf
 from typing import Self
 
 from swarmclust.preparation.facts import Facts
-from swarmclust.preparation.kinds.base import ScalePlan
+from swarmclust.preparation.kinds.base import Kind, ScalePlan
 from swarmclust.preparation.kinds.quantity import Quantity
 from swarmclust.preparation.names import words
 
@@ -19,6 +19,7 @@ AXES = {
     "northing": (r"\bnorthings?\b", -inf, inf),
 }
 _PAIRS = ("latitude", "longitude"), ("easting", "northing")
+_OTHER_AXIS = dict(_PAIRS) | {second: first for first, second in _PAIRS}
 
 
 def is_named_for(axis: str, name: str) -> bool:
@@ -63,3 +64,14 @@ class Place(Quantity):
         else:
             pair = plan.spheres.setdefault(self.pair, [0, 0])
             pair[0 if self.axis == "latitude" else 1] = positions[0]
+
+
+def without_lone_coordinates(kinds: Sequence[Kind]) -> list[Kind]:
+    """Return the kinds, with a plain quantity for each coordinate whose partner is not used."""
+    used = {(kind.pair, kind.axis) for kind in kinds if isinstance(kind, Place)}
+    return [
+        Quantity(kind.name, kind.missing)
+        if isinstance(kind, Place) and (kind.pair, _OTHER_AXIS[kind.axis]) not in used
+        else kind
+        for kind in kinds
+    ]
