@@ -72,6 +72,9 @@ def test_haversine_finds_its_columns_by_name(names, others):
     result = segment(frame, method="density-peaks", metric="haversine")
     assert ari(result.labels, GROUPS) == 1
     assert result.pipeline.predict(frame).tolist() == result.labels.tolist()
+    preparer = Preparer(metric="haversine")
+    np.testing.assert_array_equal(preparer.fit_transform(frame), places[:, ::-1])
+    assert preparer.left_out_.keys() == others.keys()
 
 
 @pytest.mark.parametrize("names", [["a", "a", "b"], ["a", "a ", ""], [0, 0, 1]])

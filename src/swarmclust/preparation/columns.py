@@ -76,6 +76,8 @@ class Request(NamedTuple):
                     )
                 given[key] = str(given[key])
         given["missing"] = missing_text(given.get("missing"))
+        if given.get("metric") == "haversine" and given.get("scale") == "auto":
+            given["scale"] = "none"  # that metric takes degrees as they are
         return cls(**given)
 
     def resolved(self, source: Source) -> "Request":
