@@ -91,6 +91,12 @@ def test_named_columns_override_the_rules():
     assert (choice.encoder.names, choice.label) == (["id", "Spend, net"], "label")
 
 
+@pytest.mark.parametrize("name", [" a", ", ".join("bcdefghijklm")])
+def test_any_column_can_be_named_as_it_is_written(name):
+    frame = pl.DataFrame({"a": COUNTS, name: MEASURED})
+    assert choose(frame, columns=[name]).encoder.names == [name]
+
+
 @given(st.integers(1, 39), st.sampled_from([1e-170, 1.0, 1e170]))
 def test_digests_stack_at_any_scale(cut, unit):
     X = np.c_[MEASURED + 1e6, COUNTS, np.full(40, 0.1)]

@@ -30,10 +30,14 @@ def subject(name: str) -> str:
 def named_columns(lists: Sequence[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns in comma-separated lists. A name may itself hold commas."""
     wanted, known = [], set(names)
+    most_parts = 1 + max((name.count(",") for name in names), default=0)
     for text in lists:
+        if text in known:
+            wanted.append(text)
+            continue
         parts = text.split(",")
         while parts:
-            spans = range(min(len(parts), 8), 1, -1)
+            spans = range(min(len(parts), most_parts), 1, -1)
             span = next((n for n in spans if ",".join(parts[:n]).strip() in known), 1)
             wanted.append(",".join(parts[:span]).strip())
             parts = parts[span:]
