@@ -90,3 +90,10 @@ def test_sentences_alone_get_advice_that_works(columns):
     with pytest.raises(ValueError, match="turn them into numbers") as error:
         segment(frame, columns=columns)
     assert "`columns`" not in str(error.value)
+
+
+@pytest.mark.parametrize("scale", ["auto", "standard", "robust"])
+def test_rows_that_weigh_nothing_are_refused(scale):
+    frame = {"a": [np.nan, *A[1:]], "w": [1.0] + [0.0] * 89}
+    with pytest.raises(ValueError, match="weights in column 'w' add up to 0"):
+        segment(frame, 2, weights="w", scale=scale)

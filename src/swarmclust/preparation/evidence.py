@@ -11,7 +11,7 @@ import polars as pl
 from swarmclust.common.arrays import Array
 from swarmclust.preparation.sampling import are_whole, draws, rows_at
 from swarmclust.preparation.values import as_categories, factorized, holds_categories, split_values
-from swarmclust.preparation.weights import read_weights
+from swarmclust.preparation.weights import check_total, read_weights
 from swarmclust.preparation.wordings import is_no_answer
 from swarmclust.tables.numbers import Numbers
 from swarmclust.tables.source import Piece, Source
@@ -75,11 +75,7 @@ class Sample:
             *self.source.map(_total_weight, self.weights, names=column), strict=True
         )
         borders = np.cumsum([0, *totals])
-        if not 0 < borders[-1] < np.inf:
-            raise ValueError(
-                f"The weights in column {self.weights!r} add up to {borders[-1]:g}. "
-                "Give some row a weight above 0, and none a huge one."
-            )
+        check_total(borders[-1], self.weights)
         drawn = draws(borders[-1], size, all(whole))
         parts = np.split(drawn, np.searchsorted(drawn, borders[1:-1]))
         places = {start: parts[j] - borders[j] for j, start in enumerate(starts)}

@@ -20,7 +20,7 @@ from swarmclust.preparation.names import Names
 from swarmclust.preparation.remarks import Remark, sentences
 from swarmclust.preparation.sampling import sample_of
 from swarmclust.preparation.scaling import Digest, Scaler
-from swarmclust.preparation.weights import read_weights, with_weights
+from swarmclust.preparation.weights import check_total, read_weights, with_weights
 from swarmclust.tables.frames import frame_table
 from swarmclust.tables.lazy import LazySource
 from swarmclust.tables.options import ReadOptions
@@ -244,6 +244,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         )
         if not len(measured):
             raise no_rows(source.name, request.scale, f"{sentences(remarks)[-1]} ")
+        if weights is not None and request.weights:
+            check_total(weights[is_measured].sum(), request.weights)
         digests = [piece.digest for piece in pieces if piece.digest is not None]
         scaler = encoder.new_scaler(request.scale, request.metric)
         whole = Digest.stack(digests) if len(values) < source.n_rows else None

@@ -36,3 +36,12 @@ def with_weights(table: Table, weights: Any) -> Table:
     name = unique_names([*table.cells.columns, "sample_weight"])[-1]
     cells = table.cells.with_columns(as_series(name, weights))
     return replace(table, cells=cells, header=[*table.header, name])
+
+
+def check_total(total: float, name: str) -> None:
+    """Refuse weights that add up to 0, or to more than a float can hold."""
+    if not 0 < total < np.inf:
+        raise ValueError(
+            f"The weights in column {name!r} add up to {total:g} in the rows that can be used. "
+            "Give some of them a weight above 0, and none a huge one."
+        )
