@@ -1,5 +1,7 @@
 """Columns that the user names, and those that a method or a spelling calls for."""
 
+import datetime
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -97,3 +99,11 @@ def test_rows_that_weigh_nothing_are_refused(scale):
     frame = {"a": [np.nan, *A[1:]], "w": [1.0] + [0.0] * 89}
     with pytest.raises(ValueError, match="weights in column 'w' add up to 0"):
         segment(frame, 2, weights="w", scale=scale)
+
+
+@pytest.mark.parametrize("cell", [[1, 2], b"\xff", datetime.timedelta(1)], ids=repr)
+def test_known_classes_must_be_numbers_or_text(cell):
+    frame = pl.DataFrame({"a": A, "labels": [cell] * 90})
+    assert segment(frame, 3).summary.left_out == {"labels": "known classes"}
+    with pytest.raises(ValueError, match="neither numbers nor text"):
+        segment(frame, 3, label="labels")

@@ -189,7 +189,12 @@ def _reasons(
     if request.weights is not None:
         reasons[request.weights] = "weights"
     if label is None:
-        return reasons, next((n for n in names if words(n) in _CLASSES and reasons[n]), None)
+        classes = (n for n in names if words(n) in _CLASSES and reasons[n] and facts[n].textual)
+        return reasons, next(classes, None)
+    if not facts[label].textual:
+        raise ValueError(
+            f"Column {label!r} of {source.name} holds neither numbers nor text. Leave out `label`."
+        )
     if not facts[label].numbers + facts[label].words:
         raise ValueError(f"Column {label!r} of {source.name} is empty. Leave out `label`.")
     return reasons | {label: "known classes"}, label
@@ -217,7 +222,7 @@ def _used(
     sample = source.sample([name for name, why in reasons.items() if why == "text"])
     texts = [column.drop_nulls() for column in sample if column.dtype == pl.String]
     if mixed := [
-        n for n, why in reasons.items() if len(facts[n].mixed) > 1 and why not in UNWANTED
+        n for n, why in reasons.items() if facts[n].has_mixed_units and why not in UNWANTED
     ]:
         units = listed([unit or "none" for unit in facts[mixed[0]].mixed])
         advice = f"Column {mixed[0]!r} mixes the units {units}. Convert them to one unit."

@@ -73,7 +73,9 @@ def detect_kinds(
         settle(Dummies.detect([columns.get(name) for name in sample.names], sample.cells))
     settle([Flag.detect(column) for column in unsettled()])
     settle(Ordered.detect(unsettled()))
-    settle([Category.detect(column) for column in unsettled() if facts[column.name].textual])
+    for column in unsettled():
+        if facts[column.name].textual and not facts[column.name].has_mixed_units:
+            settle([Category.detect(column)])
 
     numeric = {n: facts[n] for n in sample.names if n not in kinds and facts[n].numeric}
     varied = {name: about for name, about in numeric.items() if about.low < about.high}

@@ -48,7 +48,7 @@ class Facts(NamedTuple):
         coded: Whether they have leading zeros.
         days: Whether they all read as dates, like 20240131.
         dates: Whether the words are dates.
-        textual: Whether the words could be categories.
+        textual: Whether its type can be read as categories.
         lengths: The lengths of its lists of numbers.
         units: The unit that its numbers have in each piece, which is empty for bare numbers.
         mixed: If some cells were not read for their unit, all the units that it has.
@@ -100,7 +100,7 @@ class Facts(NamedTuple):
             coded=whole and column.dtype == pl.String and _is_padded(column),
             days=whole and low >= 19000101 and high <= 21001231 and _are_days(values),
             dates=dates,
-            textual=len(read.mixed) < 2 and holds_categories(column),
+            textual=holds_categories(column),
             lengths=frozenset() if len(values) else list_lengths(column),
             units=frozenset([read.unit] if len(values) else []),
             mixed=read.mixed,
@@ -140,6 +140,11 @@ class Facts(NamedTuple):
     def is_constant(self) -> bool:
         """Whether every cell holds the same number."""
         return self.numbers == self.rows and self.low == self.high
+
+    @property
+    def has_mixed_units(self) -> bool:
+        """Whether its cells are amounts in several units, and so neither numbers nor categories."""
+        return len(self.mixed) > 1
 
     def within(self, low: float, high: float) -> bool:
         """Whether every number lies between these."""

@@ -129,7 +129,7 @@ def _column_notes(chosen: ChosenColumns, facts: dict[str, Facts]) -> list[str]:
     ordered = {kind.name for kind in chosen.encoder.kinds if isinstance(kind, Ordered)}
     for name, about in facts.items():
         reason = chosen.left_out.get(name)
-        if len(about.mixed) > 1 and reason not in UNWANTED and name not in ordered:
+        if about.has_mixed_units and reason not in UNWANTED and name not in ordered:
             notes.append(
                 f"Column {name!r} mixes the units {listed(about.mixed)}, so {about.word_rows} "
                 "cannot be read as numbers. Convert them to one unit."

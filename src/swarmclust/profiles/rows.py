@@ -14,6 +14,7 @@ from swarmclust.preparation.dataset import Dataset
 from swarmclust.preparation.kinds import Kind
 from swarmclust.preparation.sampling import are_whole, draws, rows_at
 from swarmclust.preparation.selection import PROFILED
+from swarmclust.preparation.values import holds_categories
 from swarmclust.profiles.described import MOST_VALUES, Described
 from swarmclust.tables.table import blank_rows
 
@@ -28,7 +29,7 @@ def _unused_categories(cells: pl.DataFrame, left_out: Mapping[str, str]) -> list
     """Return the unused columns that sort rows into a few categories. A blank is one of them."""
     kinds, chosen = cells.schema, list[str]()
     for name in kinds:
-        is_class = left_out[name] in ("known classes", *PROFILED)
+        is_class = left_out[name] in ("known classes", *PROFILED) and holds_categories(cells[name])
         if not (is_class or kinds[name] in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)):
             continue
         sample = cells[name].cast(pl.String)
