@@ -63,6 +63,15 @@ def test_vectors_as_programs_print_them(spelling):
     np.testing.assert_allclose(Preparer().fit_transform(frame), np.c_[A, B])
 
 
+@pytest.mark.parametrize("gap", ["", "NA", "nan"])
+def test_the_first_vectors_may_be_gaps(gap):
+    vectors = [gap] * 40 + list(map("[{}, {}]".format, A, B))
+    result = segment({"vector": vectors}, 3)
+    assert ari(result.labels[40:], GROUPS) == 1
+    assert result.pipeline.predict({"vector": vectors}).tolist() == result.labels.tolist()
+    assert result.pipeline.predict({"vector": [gap]}).tolist() == [-1]
+
+
 @pytest.mark.parametrize(
     ("names", "others"),
     [(("longitude", "latitude"), {}), (("lng", "y"), {}), (("Lon", "Lat"), {"sales": A})],

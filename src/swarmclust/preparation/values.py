@@ -1,5 +1,6 @@
 """Reading the cells that are not single numbers: words and lists."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 
 import numpy as np
@@ -7,11 +8,12 @@ import polars as pl
 
 from swarmclust.common.arrays import Array
 from swarmclust.files.limits import MOST_CATEGORIES
-from swarmclust.tables.spellings import tidy
+from swarmclust.tables.spellings import MISSING, tidy
 
 BLANK = "(blank)"  # the category of an empty cell
 ANSWERS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0}
 _FIRST_CELLS = 5000
+_SEARCHED_CELLS = 32  # are made Python strings at a time, since the first is nearly always enough
 # A list as JSON, Python, NumPy or PyTorch prints it, or in PostgreSQL's braces.
 _LIST_START = r"^\s*(?:(?:array|tensor)\()?[\[{]"
 _LIST = _LIST_START + r"([^\[\]{}]*)[\]}](?:(?:,\s*\w+=[^,()]+)*\))?\s*$"
@@ -92,10 +94,20 @@ def look_up(
     return found[places], positions[is_unknown[places]]
 
 
+def _first_text(column: pl.Series) -> str:
+    """Return the first cell of a column of text that is not a gap, or nothing."""
+    column = column.drop_nulls()
+    for start in range(0, len(column), _SEARCHED_CELLS):
+        for cell in column.slice(start, _SEARCHED_CELLS).to_list():
+            if cell.strip().lower() not in MISSING:
+                return cell
+    return ""
+
+
 def as_lists(column: pl.Series) -> pl.Series | None:
     """Return a column of lists of numbers, typed or written as ``[0.1, 0.2]``, or else None."""
     if column.dtype == pl.String:
-        if not column.drop_nulls().head(1).str.contains(_LIST_START).any():
+        if not re.match(_LIST_START, _first_text(column)):
             return None
         inside = column.str.extract(_LIST).str.replace_all(_NUMPY_TYPE, "")
         inside = inside.str.replace_all(r"[,\s]+", " ")
@@ -120,7 +132,8 @@ def list_lengths(column: pl.Series) -> frozenset[int]:
 
 def read_lists(column: pl.Series, length: int) -> Array:
     """Return a row for each list, with NaN for gaps."""
-    if column.null_count() == len(column):
+    is_text = column.dtype == pl.String
+    if column.null_count() == len(column) or (is_text and not _first_text(column)):
         return np.full((len(column), length), np.nan)
     lists = as_lists(column)
     lengths = None if lists is None else lists.list.len().fill_null(0)
