@@ -221,6 +221,15 @@ def test_which_numbers_are_codes(columns, missing, gaps):
     assert [code for j in range(len(columns)) for code in np.unique(X[is_gap[:, j], j])] == gaps
 
 
+@pytest.mark.parametrize(("fitted", "new"), [("float32", "float64"), ("float64", "float32")])
+@pytest.mark.parametrize("missing", [None, -999.9])
+def test_a_fraction_is_the_same_code_or_flag_in_either_precision(rng, fitted, new, missing):
+    frame = blobs(rng).assign(dose=np.where(GROUPS, 0.1, 0.3))
+    frame.loc[:19, "a"] = -999.9
+    columns = Preparer(missing=missing).fit(frame.astype(fitted)).columns_
+    assert np.isnan(columns.read(frame.astype(new))).sum(axis=0).tolist() == [20, 0, 0, 0]
+
+
 def test_those_who_stop_half_way_are_no_cluster(rng):
     halves = np.arange(N) % 2
     codes = halves[:, None] ^ (rng.random((N, 10)) < 0.1)

@@ -141,6 +141,15 @@ def test_a_point_that_may_mark_thousands_is_never_misread(run):
     assert result["cluster"].fillna(-1).tolist() == [low, high, high, low, -1]
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+@pytest.mark.parametrize("missing", [None, "-999.9,inf"])
+def test_flags_and_codes_that_are_fractions(run, dtype, missing):
+    frame = pd.DataFrame({"x": OLD["lat"], "flag": np.where(OLD["active"], 2**-0.5, -(2**0.5))})
+    frame.loc[:39, "x"] = -999.9
+    frame = frame.astype(dtype)
+    assert_agrees(run(model := fitted(frame, 3, missing=missing), frame), model, frame)
+
+
 @pytest.mark.parametrize("name", ["every-treatment", "minmax", "cosine", "decimal-comma"])
 def test_models_of_format_2(run, name):
     rows = json.loads((SAVED / "2-expected.json").read_text())[f"table-{name}"]["rows"]

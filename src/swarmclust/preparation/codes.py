@@ -1,5 +1,6 @@
 """Numbers such as 99 and -9999 that stand for a gap."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -40,7 +41,10 @@ def read_missing(missing: str | None) -> list[float | str] | None:
         return []
     words = as_categories(pl.Series(missing.split(","))).drop_nulls()
     numbers = words.cast(pl.Float64, strict=False)
-    return [word if n is None else n for word, n in zip(words, numbers, strict=True)]
+    return [
+        number if number is not None and math.isfinite(number) else word  # a cell of inf is a word
+        for word, number in zip(words, numbers, strict=True)
+    ]
 
 
 def looks_like_code(number: float) -> bool:

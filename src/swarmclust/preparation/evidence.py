@@ -1,5 +1,6 @@
 """A sample of a table, from which the kinds of its columns are told."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,7 +11,13 @@ import polars as pl
 
 from swarmclust.common.arrays import Array
 from swarmclust.preparation.sampling import are_whole, draws, rows_at
-from swarmclust.preparation.values import as_categories, factorized, holds_categories, split_values
+from swarmclust.preparation.values import (
+    as_categories,
+    factorized,
+    holds_categories,
+    is_among,
+    split_values,
+)
 from swarmclust.preparation.weights import check_total, read_weights
 from swarmclust.preparation.wordings import is_no_answer
 from swarmclust.tables.numbers import Numbers
@@ -110,36 +117,34 @@ class Evidence:
         return self.cells.name
 
     @cached_property
-    def _counts(self) -> dict[float | str, int]:
-        values = self.read.values
-        numbers, counts = np.unique(values[~np.isnan(values)], return_counts=True)
-        found = dict(zip(numbers.tolist(), counts.tolist(), strict=True))
+    def _all_words(self) -> dict[str, int]:
+        """The count of each word, in alphabetical order."""
+        found: Counter[str] = Counter()
         if len(self.read.words) and holds_categories(self.cells):
             places, words = factorized(self.cells.gather(self.read.words))
             counts = np.bincount(places, minlength=len(words)).tolist()
-            for word, count in sorted(
-                pair for pair in zip(words, counts, strict=True) if all(pair)
-            ):
-                found[word] = found.get(word, 0) + count
-        return found
+            for word, count in zip(words, counts, strict=True):
+                if word:
+                    found[word] += count
+        return dict(sorted(found.items()))
 
     @cached_property
     def gaps(self) -> list[float | str]:
         """The values that stand for a gap: those of `missing`, and words such as "don't know"."""
-        words = split_values(list(self._counts))[1] if len(self.read.words) else []
-        return list(dict.fromkeys([*self.missing, *filter(is_no_answer, words)]))
+        return list(dict.fromkeys([*self.missing, *filter(is_no_answer, self._all_words)]))
 
     @cached_property
     def numbers(self) -> dict[float, int]:
         """The count of each number, in rising order, but for `gaps`."""
-        counts = self._counts.items()
-        return {n: count for n, count in counts if not isinstance(n, str) and n not in self.missing}
+        values = self.read.values
+        is_gap = np.isnan(values) | is_among(values, split_values(self.missing)[0])
+        numbers, counts = np.unique(values[~is_gap], return_counts=True)
+        return dict(zip(numbers.tolist(), counts.tolist(), strict=True))
 
     @cached_property
     def words(self) -> dict[str, int]:
         """The count of each word, but for `gaps`."""
-        counts = self._counts.items() if len(self.read.words) else ()
-        return {w: count for w, count in counts if isinstance(w, str) and w not in self.gaps}
+        return {word: count for word, count in self._all_words.items() if word not in self.gaps}
 
     @property
     def texts(self) -> list[str]:
@@ -154,4 +159,4 @@ class Evidence:
     @property
     def n_blank(self) -> int:
         """How many cells are blank."""
-        return len(self.cells) - sum(self._counts.values())
+        return int(np.isnan(self.read.values).sum()) - sum(self._all_words.values())

@@ -18,6 +18,8 @@ _SEARCHED_CELLS = 32  # are made Python strings at a time, since the first is ne
 _LIST_START = r"^\s*(?:(?:array|tensor)\()?[\[{]"
 _LIST = _LIST_START + r"([^\[\]{}]*)[\]}](?:(?:,\s*\w+=[^,()]+)*\))?\s*$"
 _NUMPY_TYPE = r"np\.\w+\(|\)"  # NumPy 2 prints a number in a list as np.float32(0.1)
+_FLOAT32_ROUNDING = 2**-23
+_LARGEST_EXACT = 1e15  # a database prints a number with 15 digits
 _WIDE_LIST = 16  # so many whole numbers are a quantised embedding; fewer are tags or ids
 
 
@@ -60,6 +62,26 @@ def split_values(values: Iterable[float | str]) -> tuple[list[float], list[str]]
     values = list(values)
     numbers = [value for value in values if not isinstance(value, str)]
     return sorted(numbers), sorted(value for value in values if isinstance(value, str))
+
+
+def rounding_margin(number: float) -> float:
+    """Return how far a cell may be from a number that it stands for, such as a code of -999.9.
+
+    A fraction is not quite the same number in float32, in float64 and in a database's text.
+    """
+    is_exact = number % 1 == 0 and abs(number) < _LARGEST_EXACT
+    return 0.0 if is_exact else abs(number) * _FLOAT32_ROUNDING
+
+
+def is_among(values: Array, numbers: Iterable[float]) -> Array:
+    """Return which values are one of a few numbers, to within their `rounding_margin`."""
+    found = np.zeros(len(values), bool)
+    for number in numbers:
+        if margin := rounding_margin(number):
+            found |= np.abs(values - np.float64(number)) <= margin
+        else:
+            found |= values == number
+    return found
 
 
 def factorized(column: pl.Series) -> tuple[Array, list[str | None]]:

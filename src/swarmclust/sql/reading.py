@@ -14,7 +14,7 @@ import polars as pl
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.evidence import Cells
 from swarmclust.preparation.kinds import Category, Dummies, Flag, Kind, Ordered, Quantity
-from swarmclust.preparation.values import BLANK, split_values
+from swarmclust.preparation.values import BLANK, rounding_margin, split_values
 from swarmclust.sql.syntax import (
     Step,
     aliases,
@@ -87,6 +87,18 @@ def _spellings(word: str) -> list[str]:
 
 def _is_any_of(cell: str, words: Iterable[str]) -> str:
     return is_among(cell, [string(spelling) for word in words for spelling in _spellings(word)])
+
+
+def _is_any_number(cell: str, values: Sequence[float]) -> str:
+    """Return the condition that a cell is one of the values, to within their `rounding_margin`."""
+    conditions = [
+        f"{cell} BETWEEN {number(value - margin)} AND {number(value + margin)}"
+        for value in values
+        if (margin := rounding_margin(value))
+    ]
+    if exact := [number(value) for value in values if not rounding_margin(value)]:
+        conditions.append(is_among(cell, exact))
+    return " OR ".join(conditions)
 
 
 def _numbers_for(cell: str, words: Mapping[str, float]) -> list[tuple[str, str]]:
@@ -183,9 +195,9 @@ def _values(kind: Kind, cells: Sequence[str]) -> list[str]:
     cell = cells[0]
     match kind:
         case Quantity() if codes := split_values(kind.missing)[0]:
-            return [case([(is_among(cell, list(map(number, codes))), "NULL")], cell)]
+            return [case([(_is_any_number(cell, codes), "NULL")], cell)]
         case Flag() if kind.takes_numbers:
-            return [case([(is_among(cell, list(map(number, kind.numbers))), cell)])]
+            return [case([(_is_any_number(cell, kind.numbers), cell)])]
         case Category():
             places = map(number, range(len(kind.values)))
             return [case([(f"{cell} = {j}", "1"), (f"{cell} <> {j}", "0")]) for j in places]

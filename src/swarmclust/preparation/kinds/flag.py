@@ -10,7 +10,7 @@ import numpy as np
 from swarmclust.preparation.evidence import Cells, Evidence
 from swarmclust.preparation.kinds.base import Encoded, Kind, ScalePlan
 from swarmclust.preparation.kinds.quantity import as_gaps
-from swarmclust.preparation.values import ANSWERS, look_up, split_values
+from swarmclust.preparation.values import ANSWERS, is_among, look_up, split_values
 
 # A flag's weight is how many deviations of a measurement its two values are apart.
 LEAST_WEIGHT = 0.8  # A flag that only echoes the measurements then does not split their clusters.
@@ -92,12 +92,11 @@ class Flag(Kind):
     def encode(self, cells: Cells) -> Encoded:
         read, (codes, gaps) = cells.numbers[self.name], split_values(self.missing)
         is_number = ~np.isnan(read.values)
-        is_known = (read.values == self.numbers[0]) | (read.values == self.numbers[1])
-        is_known &= self.takes_numbers
+        is_known = is_among(read.values, self.numbers if self.takes_numbers else ())
         values = np.where(is_known, read.values, np.nan)
         unread = np.flatnonzero(is_number & ~is_known)
         if codes:
-            unread = unread[~np.isin(read.values[unread], codes)]
+            unread = unread[~is_among(read.values[unread], codes)]
         if self.blank is not None:
             values[~is_number] = self.blank
         if len(read.words):

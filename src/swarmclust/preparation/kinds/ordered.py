@@ -11,7 +11,7 @@ from swarmclust.preparation import wordings
 from swarmclust.preparation.evidence import Cells, Evidence
 from swarmclust.preparation.kinds.base import Encoded
 from swarmclust.preparation.kinds.quantity import Quantity
-from swarmclust.preparation.values import as_categories, look_up, split_values
+from swarmclust.preparation.values import as_categories, is_among, look_up, split_values
 
 _MOST_LEVELS = 50  # worded ones; text with more is names or notes
 _MOST_STRAY = 0.05  # of the filled cells, which may be words that are on no scale
@@ -79,7 +79,7 @@ class Ordered(Quantity):
         values[read.words], unread = look_up(
             cells.columns[self.name], read.words, self.levels, gaps
         )
-        values[np.isin(values, codes)] = np.nan
+        values[is_among(values, codes)] = np.nan
         return Encoded(values[:, None], unread)
 
     def describe(self) -> list[str]:

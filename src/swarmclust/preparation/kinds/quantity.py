@@ -8,7 +8,7 @@ import numpy as np
 from swarmclust.common.words import listed
 from swarmclust.preparation.evidence import Cells
 from swarmclust.preparation.kinds.base import Encoded, Kind
-from swarmclust.preparation.values import look_up, split_values
+from swarmclust.preparation.values import is_among, look_up, split_values
 from swarmclust.tables.units import in_fitted_unit
 
 
@@ -39,7 +39,7 @@ class Quantity(Kind):
         values, unread = read.values, read.words
         if self.missing:
             numbers, words = split_values(self.missing)
-            values = np.where(np.isin(values, numbers), np.nan, values)
+            values = np.where(is_among(values, numbers), np.nan, values)
             unread = look_up(column, unread, {}, words)[1]
         return Encoded(values[:, None], unread)
 
