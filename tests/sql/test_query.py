@@ -77,6 +77,7 @@ OLD, NEW = customers(240, 0, 0.2), customers(300, 1, 1.0)
 NEW.loc[9, "town"] = "Elsewhere"
 NEW.loc[11, "spend"] = 1e13
 NEW.loc[13, ["region_n", "region_s"]] = 1
+NEW.loc[15, ["region_n", "region_s", "region_w"]] = -1, 0, 0
 
 
 def fitted(frame=OLD, k=5, **parameters):
@@ -125,7 +126,19 @@ def test_text_is_cast_exactly_if_it_is_a_number(run):
     """A database ends the whole query at a cast that fails, or else reads 1-2 as 1."""
     cells = ["".join(marks) for n in range(1, 6) for marks in product("1.e-", repeat=n)]
     cells = [cell for cell in cells if not cell.endswith("111")]  # no exponent overflows
-    cells += ["+2", "2e+1", "+-2", "2020-01-01", "x1", "1x", "1 2", "1,2", "0x1f"]
+    cells += [
+        "+2",
+        "2e+1",
+        "+-2",
+        "2020-01-01",
+        "x1",
+        "1x",
+        "1 2",
+        "1,2",
+        "1,2345",
+        "0,125",
+        "0x1f",
+    ]
     numbers = pd.Series(pl.Series(cells).cast(pl.Float64, strict=False).to_numpy())
     model = swarmclust.KMeans(2).fit(pd.DataFrame({"x": [-0.5, 1.0]}))
     labels = model.predict(numbers.fillna(0).to_frame("x"))

@@ -119,7 +119,9 @@ def _read_quantity(kind: Quantity, cell: str, decimal: str | None) -> _Reading:
         )
     text = f"TRIM(REPLACE({cell}, {string(kind.unit.lower())}, ''))" if kind.unit else cell
     if decimal != ",":
-        branches = [(f"{text} LIKE '%,___%'", f"REPLACE({text}, ',', '')")]
+        is_grouped = f"({text} LIKE '%,___' OR {text} LIKE '%,___.%')"
+        is_fraction = f"SUBSTR(LTRIM({text}, '+-'), 1, 1) IN ('0', ',')"
+        branches = [(f"{is_grouped} AND NOT {is_fraction}", f"REPLACE({text}, ',', '')")]
     else:  # a column of numbers, unlike one of text, still comes with a point
         branches = [(f"{text} LIKE '%,%'", f"REPLACE(REPLACE({text}, '.', ''), ',', '.')")]
         if kind.usual is not None and max(map(abs, kind.usual[:2])) >= _NEAR_THOUSANDS:
@@ -134,6 +136,11 @@ def _read_flag(kind: Flag, cell: str) -> _Reading:
     if kind.blank is not None:
         branches.append((_is_blank(cell), number(kind.blank)))
     return _Reading(case(branches, _number(cell) if kind.takes_numbers else None))
+
+
+def _read_dummy(name: str, cell: str) -> _Reading:
+    """Read a dummy column as 0 or 1. Any other number is a gap."""
+    return _Reading(f"CASE {_read_flag(Flag(name), cell).meaning} WHEN 0 THEN 0 WHEN 1 THEN 1 END")
 
 
 def _read_category(kind: Category, cell: str) -> _Reading:
@@ -159,7 +166,7 @@ def _read(kind: Kind, cells: Sequence[str], decimal: str | None) -> list[_Readin
         case Category():
             return [_read_category(kind, cells[0])]
         case Dummies():
-            return list(map(_read_flag, map(Flag, kind.columns), cells))
+            return [_read_dummy(name, cell) for name, cell in zip(kind.columns, cells, strict=True)]
     raise ValueError(
         f"Column {kind.name!r} is of the kind {type(kind).__name__.lower()}, which standard SQL "
         "cannot read. Label the rows with predict, or fit again without that column."
@@ -175,7 +182,7 @@ def _dummies_values(kind: Dummies, cells: Sequence[str]) -> list[str]:
         {name: Numbers(column) for name, column in columns.items()},
     )
     values = kind.encode(examples).values
-    count = " ".join(sum_lines([f"{cell} * {cell}" for cell in cells]))
+    count = " ".join(sum_lines(cells))
     is_set = [*(f"{cell} = 1" for cell in cells), f"{count} = 0"]
     gaps = [f"COALESCE({count}, 2) > 1", *np.array(is_set)[np.isnan(values[:, 0])]]
     return [
