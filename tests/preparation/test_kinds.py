@@ -193,6 +193,13 @@ def test_a_code_is_a_gap_however_common(rng, code, share, caplog):
     assert f"Took {code} for a missing value" in caplog.text
 
 
+@pytest.mark.parametrize(("word", "missing"), [("Don't know", None), ("skipped", "skipped")])
+def test_a_word_for_a_gap_is_one_however_common(rng, word, missing):
+    frame, is_gap = pd.DataFrame(answers(rng) + 1), rng.random((N, 8)) < 0.3
+    worded = Preparer(missing=missing).fit_transform(frame.astype(str).mask(is_gap, word))
+    np.testing.assert_array_equal(worded, Preparer().fit_transform(frame.mask(is_gap)))
+
+
 def test_a_code_among_measurements_is_a_gap(rng):
     frame, is_gap = blobs(rng), rng.random((N, 3)) < 0.1
     coded, blank = segment(frame.mask(is_gap, -9999)), segment(frame.mask(is_gap))

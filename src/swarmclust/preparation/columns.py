@@ -236,6 +236,19 @@ def _used(
     )
 
 
+def _without_gap_words(
+    facts: Mapping[str, Facts], reasons: Mapping[str, str | None], columns: Mapping[str, Evidence]
+) -> dict[str, Facts]:
+    """Return the facts, less the words of each measurement whose words all stand for a gap."""
+    revised = dict(facts)
+    for name, column in columns.items():
+        if reasons[name] == "numbers mixed with text" and not column.words:
+            only_numbers = facts[name]._replace(words=0)
+            if _reason(name, only_numbers, knows_flags=True) is None:
+                revised[name] = only_numbers
+    return revised
+
+
 def _detected(
     source: Source, facts: Mapping[str, Facts], request: Request, reasons: Mapping[str, str | None]
 ) -> tuple[list[Kind], dict[str, str], dict[str, Evidence]]:
@@ -248,7 +261,7 @@ def _detected(
     ]
     sample = Sample(source, names, request.weights)
     columns = examine(sample, facts, read_missing(request.missing))
-    kinds = detect_kinds(sample, facts, columns)
+    kinds = detect_kinds(sample, _without_gap_words(facts, reasons, columns), columns)
     for name, about in facts.items():
         if not reasons[name] and (embedding := Embedding.detect(name, about)):
             kinds[name] = embedding
