@@ -188,7 +188,7 @@ def pipeline(tmp_path):
     return load(tmp_path / "m")
 
 
-@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, dict])
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame, pl.LazyFrame, dict])
 def test_the_command_lines_model_takes_raw_rows(pipeline, frame, tmp_path):
     assert isinstance(pipeline, Pipeline)
     assert not hasattr(pipeline, "predict_proba")
@@ -201,6 +201,14 @@ def test_the_pipeline_takes_plain_rows_and_can_be_fitted_again(pipeline):
     assert clone(pipeline).fit_predict(RAW).tolist() == [0, 1, 1, -1, 1]
     with pytest.warns(UserWarning, match="'c' is not one of its two values"):
         assert pipeline.predict([[10, 90, "c"]]).tolist() == [1]
+
+
+@pytest.mark.parametrize("method", ["fit", "fit_predict", "fit_transform"])
+def test_any_refit_forgets_the_names_of_the_old_clusters(method, tmp_path):
+    model = swarmclust.segment(X, 3, names="a,b,c").pipeline.set_params(cluster__n_clusters=2)
+    getattr(model, method)(X)
+    assert round_trip(model, tmp_path).names_ is None
+    assert model[1:].predict(X).tolist() == model.predict(X).tolist()
 
 
 def test_a_failed_refit_leaves_the_pipeline_as_it_was(pipeline):

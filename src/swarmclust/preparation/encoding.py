@@ -133,6 +133,8 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
 
     def _table(self, X: Any) -> Table:
         """Return a frame, or rows in the order of `names`, as a table. Rows count from 0."""
+        if isinstance(X, pl.LazyFrame):
+            X = X.collect()
         if isinstance(X, pl.DataFrame):
             return Table.of("X", X, first_row=0)
         if hasattr(X, "keys"):

@@ -62,6 +62,12 @@ class TablePipeline(Pipeline):
         columns = Columns(list(map(Quantity, names)))
         return cls.of(columns, Scaler("none").fit(X[:1]), estimator, X)
 
+    def __getitem__(self, index: Any) -> Any:
+        """Return a step, or a slice of the steps as a plain pipeline."""
+        if isinstance(index, slice):
+            return Pipeline(super().__getitem__(index).steps)
+        return super().__getitem__(index)
+
     @property
     def encoder(self) -> Columns:
         """The step ``columns``, which turns raw rows into values in their original units."""
@@ -141,6 +147,11 @@ class TablePipeline(Pipeline):
     def fit_predict(self, X: Any, y: Any = None) -> Array:
         """Fit, and return a label for every row of `X`."""
         return self.fit(X).label(self._read(X), fitted=True)
+
+    @available_if(lambda self: self.by_centers)
+    def fit_transform(self, X: Any, y: Any = None) -> Array:
+        """Fit, and return each row's distance to each centre."""
+        return self.fit(X).transform(X)
 
     def predict(self, X: Any) -> Array:
         """Return each raw row's cluster, or -1 if it has none of the columns."""
