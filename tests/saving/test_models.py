@@ -92,6 +92,8 @@ def test_what_cannot_be_saved(tmp_path):
         save(swarmclust.SwarmKMeans(), tmp_path / "m")
     with pytest.raises(ValueError, match="Mine cannot be saved"):
         save(swarmclust.SwarmKMeans(3, optimizer=Mine()).fit(X), tmp_path / "m")
+    with pytest.raises(ValueError, match="Save its pipeline"):
+        save(swarmclust.segment(X, 3), tmp_path / "m")
     model = swarmclust.SwarmKMeans(3).fit(X)
     with pytest.raises(ValueError, match="function cannot be saved"):
         save(clone(model).fit(X).set_params(objective=lambda X, labels, centers: 0), tmp_path / "m")

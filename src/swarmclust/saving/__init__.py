@@ -57,7 +57,10 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         ValueError: If the model is not fitted, holds a class or function from outside swarmclust,
             or was edited so that `load` would refuse it; or if `path` is a file of another kind.
     """
-    name, stored = type(model).__name__, MODEL.write(model)
+    name = type(model).__name__
+    if hasattr(model, "pipeline"):
+        raise ValueError(f"A {name} cannot be saved whole. Save its pipeline: result.pipeline.")
+    stored = MODEL.write(model)
     if not hasattr(_estimator(model), "n_clusters_"):
         raise ValueError(f"This {name} is not fitted. Call fit before save.")
     try:
