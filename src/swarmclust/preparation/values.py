@@ -13,7 +13,6 @@ from swarmclust.tables.spellings import MISSING, tidy
 BLANK = "(blank)"  # the category of an empty cell
 ANSWERS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0, "y": 1.0, "n": 0.0}
 _FIRST_CELLS = 5000
-_SEARCHED_CELLS = 32  # are made Python strings at a time, since the first is nearly always enough
 # A list as JSON, Python, NumPy or PyTorch prints it, or in PostgreSQL's braces.
 _LIST_START = r"^\s*(?:(?:array|tensor)\()?[\[{]"
 _LIST = _LIST_START + r"([^\[\]{}]*)[\]}](?:(?:,\s*\w+=[^,()]+)*\))?\s*$"
@@ -118,11 +117,13 @@ def look_up(
 
 def _first_text(column: pl.Series) -> str:
     """Return the first cell of a column of text that is not a gap, or nothing."""
-    column = column.drop_nulls()
-    for start in range(0, len(column), _SEARCHED_CELLS):
-        for cell in column.slice(start, _SEARCHED_CELLS).to_list():
-            if cell.strip().lower() not in MISSING:
-                return cell
+    cells = column.drop_nulls()
+    if len(cells) and cells[0].strip().lower() not in MISSING:
+        return cells[0]
+    for part in (cells.head(_FIRST_CELLS), cells):
+        spellings = part.unique(maintain_order=True)
+        if len(filled := spellings.filter(tidy(spellings).is_not_null())):
+            return filled[0]
     return ""
 
 
