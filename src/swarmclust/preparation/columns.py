@@ -76,9 +76,12 @@ class Request(NamedTuple):
                     )
                 given[key] = str(given[key])
         given["missing"] = missing_text(given.get("missing"))
-        if given.get("metric") == "haversine" and given.get("scale") == "auto":
-            given["scale"] = "none"  # that metric takes degrees as they are
-        return cls(**given)
+        return cls(**given).with_metric(given.get("metric"))
+
+    def with_metric(self, metric: str | None) -> "Request":
+        """Return the request for a metric. The haversine takes degrees as they are."""
+        scale = "none" if metric == "haversine" and self.scale == "auto" else self.scale
+        return self._replace(metric=metric, scale=scale)
 
     def resolved(self, source: Source) -> "Request":
         """Return the request with each column under the name that it has in the source."""

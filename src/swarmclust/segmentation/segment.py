@@ -30,9 +30,7 @@ def run_fit(
         check_weighted(method, estimator)
     if names and isinstance(parameters["n_clusters"], int):
         check_name_count(names, parameters["n_clusters"])
-    request = request._replace(metric=parameters.get("metric"))
-    if request.metric == "haversine" and request.scale == "auto":
-        request = request._replace(scale="none")  # that metric takes degrees as they are
+    request = request.with_metric(parameters.get("metric"))
     if job.kind == "picture":
         from swarmclust.segmentation.pictures import segment_picture  # so tables load no Pillow
 
