@@ -121,6 +121,19 @@ def test_data_in_any_usual_form(given):
     assert compare(given, "swarm-kmeans", n_clusters=2, runs=1).runs["cost"].to_list() == [4]
 
 
+@pytest.mark.parametrize(
+    ("y", "codes"),
+    [
+        (["None", "None", "mild", "mild", "mild", "mild"], [1, 1, 0, 0, 0, 0]),
+        (["a", None, "a", "b", np.nan, pd.NA], [0, -1, 0, 1, -1, -1]),
+        (np.ma.masked_equal([0, 9, 0, 1, 1, 1], 9), [0, -1, 0, 1, 1, 1]),
+    ],
+)
+def test_only_a_gap_is_an_unknown_class(y, codes):
+    (case,) = compare((B, y), [KMeans()], n_clusters="classes", runs=1).study.cases
+    assert (case.y.tolist(), case.n_clusters) == (codes, 2)
+
+
 def test_scaling_is_applied_and_named():
     run = compare(B, "swarm-kmeans", n_clusters=2, scale="minmax", runs=1).runs.row(0, named=True)
     assert (run["cost"], run["scale"]) == (pytest.approx(4 / 144), "minmax")

@@ -105,8 +105,9 @@ def _is_pair(item: Any) -> bool:
 def _classes(y: Any, n_rows: int) -> Array:
     if np.shape(y) != (n_rows,):
         raise ValueError(f"y has shape {np.shape(y)}. Give one label for each of {n_rows} rows.")
-    known = [None if str(v) in ("None", "nan", "<NA>") else str(v) for v in np.asarray(y).tolist()]
-    return class_codes(pl.Series(known, dtype=pl.String))
+    # As text, labels are read as a file's are: "nan" is a gap, and "None" is a class.
+    texts = [None if label is None else str(label) for label in np.asanyarray(y).tolist()]
+    return class_codes(pl.Series(texts, dtype=pl.String))
 
 
 def reading_notes(dataset: Dataset) -> list[str]:
