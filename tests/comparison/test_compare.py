@@ -134,6 +134,12 @@ def test_only_a_gap_is_an_unknown_class(y, codes):
     assert (case.y.tolist(), case.n_clusters) == (codes, 2)
 
 
+def test_data_sets_and_their_settings_may_be_named_by_numbers():
+    settings = {"n_clusters": {1: 1, 2: 2}, "scale": {1: "none", 2: "none"}, "reference": {2: 4}}
+    summary = compare({1: B, 2: B}, "swarm-kmeans", runs=1, **settings).summary
+    assert summary.select("dataset", "k", "reference").rows() == [("1", 1, None), ("2", 2, 4)]
+
+
 def test_scaling_is_applied_and_named():
     run = compare(B, "swarm-kmeans", n_clusters=2, scale="minmax", runs=1).runs.row(0, named=True)
     assert (run["cost"], run["scale"]) == (pytest.approx(4 / 144), "minmax")

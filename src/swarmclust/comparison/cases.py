@@ -3,7 +3,7 @@
 import os
 import warnings
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from numbers import Real
 from pathlib import Path
@@ -140,8 +140,11 @@ def _read(source: Any, scale: str) -> tuple[Array, Array | None, list[str]]:
     return scale_rows(Scaler(scale), X)[1], classes, list(map(str, columns))
 
 
-def _for(name: str, setting: Any) -> Any:
-    return setting.get(name) if isinstance(setting, Mapping) else setting
+def _by_name(setting: Any, names: Iterable[str]) -> dict[str, Any]:
+    """Return each data set's value of a setting, which is None where a mapping leaves it out."""
+    if not isinstance(setting, Mapping):
+        return dict.fromkeys(names, setting)
+    return dict.fromkeys(names) | {str(name): value for name, value in setting.items()}
 
 
 def _case(name: str, source: Any, k: Any, scale: Any, reference: Any) -> Case:
@@ -155,7 +158,7 @@ def _case(name: str, source: Any, k: Any, scale: Any, reference: Any) -> Case:
                 "named by `label`, or the pair (X, y)."
             )
         k = len(np.unique(y[y >= 0]))
-    if not (isinstance(k, str) and k == "auto"):
+    if not checks.is_auto(k):
         k = checks.check_count("n_clusters", k, also="'classes' or 'auto'")
         if k > len(X):
             raise ValueError(f"{k} clusters are more than its {len(X)} rows. Ask for fewer.")
@@ -168,21 +171,21 @@ def _case(name: str, source: Any, k: Any, scale: Any, reference: Any) -> Case:
 
 def make_cases(datasets: Any, n_clusters: Any, scale: Any, reference: Any) -> list[Case]:
     """Read every data set. Each setting is one value for all, or a mapping from their names."""
-    sources, cases = _named(datasets), []
+    sources = _named(datasets)
     if not sources:
         raise ValueError("There are no data sets to compare on. Give at least one.")
-    if isinstance(reference, Mapping):
-        if unknown := [repr(name) for name in reference if name not in sources]:
-            raise ValueError(
-                f"There is a reference for {listed(unknown)}, but the data sets are "
-                f"{listed(list(sources))}. Use one of those names."
-            )
-    elif reference is not None and len(sources) > 1:
+    ks, scales, references = (_by_name(each, sources) for each in (n_clusters, scale, reference))
+    if unknown := [repr(name) for name in references if name not in sources]:
+        raise ValueError(
+            f"There is a reference for {listed(unknown)}, but the data sets are "
+            f"{listed(list(sources))}. Use one of those names."
+        )
+    if len(sources) > 1 and reference is not None and not isinstance(reference, Mapping):
         raise ValueError("A reference optimum belongs to one data set. Give each with its name.")
+    cases = []
     for name, source in sources.items():
-        settings = (_for(name, setting) for setting in (n_clusters, scale, reference))
         try:
-            cases.append(_case(name, source, *settings))
+            cases.append(_case(name, source, ks[name], scales[name], references[name]))
         except ValueError as error:
             raise ValueError(f"Data set {name!r}: {error}") from error
     return cases
