@@ -7,7 +7,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from sklearn.base import BaseEstimator, ClusterMixin
-from sklearn.cluster import DBSCAN, AgglomerativeClustering, KMeans
+from sklearn.cluster import DBSCAN, AgglomerativeClustering, Birch, FeatureAgglomeration, KMeans
 from sklearn.datasets import load_iris
 from sklearn.mixture import GaussianMixture
 from sklearn.pipeline import make_pipeline
@@ -95,6 +95,20 @@ def test_any_clusterer_is_given_k_and_a_seed():
     assert result.summary["mean"].is_null().to_list() == [False] * 2 + [True] * 6
     assert result.ranks["measure"].to_list() == ["cost"] * 2 + ["ari"] * 8
     assert ours.get_params() == SwarmKMeans(7).get_params()
+
+
+@pytest.mark.parametrize(
+    ("clusterer", "described"),
+    [
+        (make_pipeline(StandardScaler(), GaussianMixture()), "GaussianMixture()"),
+        (make_pipeline(FeatureAgglomeration(3), KMeans()), "FeatureAgglomeration(n_clusters=3)"),
+        (Birch(n_clusters=AgglomerativeClustering()), "n_clusters=AgglomerativeClustering()"),
+    ],
+)
+def test_k_goes_to_the_step_that_clusters_and_to_no_other(clusterer, described):
+    runs = compare(IRIS, [clusterer], **QUICK | {"n_clusters": 5}).runs
+    assert runs["clusters_found"].to_list() == [5] * 4
+    assert described in runs["parameters"][0]
 
 
 def test_the_summary_is_that_of_the_runs():

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from swarmclust import optimizers
 from swarmclust.common.checks import holding_warnings
@@ -42,12 +43,15 @@ def _last(key: str) -> str:
     return key.rpartition("__")[2]
 
 
-def describe(value: Any) -> str:
-    """Return a method as text, with all of an optimiser's parameters and an estimator's changed."""
+def describe(value: Any, hidden: Collection[tuple[int, str]] = ()) -> str:
+    """Return a method as text: all of an optimiser's parameters, and an estimator's changed ones.
+
+    Each of `hidden` is the `id` of an estimator, and the name of a parameter to leave out.
+    """
     if isinstance(value, np.ndarray):
         return f"array{value.shape}"
     if isinstance(value, list | tuple):
-        return f"[{', '.join(map(describe, value))}]"
+        return f"[{', '.join(describe(each, hidden) for each in value)}]"
     if hasattr(value, "__name__"):
         return str(value.__name__)
     if hasattr(value, "search"):
@@ -57,11 +61,12 @@ def describe(value: Any) -> str:
         shown = {
             key: each
             for key, each in value.get_params(deep=False).items()
-            if key not in _PER_RUN and repr(each) != repr(defaults.get(key))
+            if (id(value), key) not in hidden and repr(each) != repr(defaults.get(key))
         }
     else:
         return repr(value)
-    return f"{type(value).__name__}({', '.join(f'{k}={describe(v)}' for k, v in shown.items())})"
+    settings = (f"{key}={describe(each, hidden)}" for key, each in shown.items())
+    return f"{type(value).__name__}({', '.join(settings)})"
 
 
 def _is_plain(search: CenterSearch) -> bool:
@@ -99,8 +104,14 @@ class Method:
 
     @cached_property
     def parameters(self) -> str:
-        """The clusterer that runs, as text."""
-        return describe(self.estimator)
+        """The clusterer that runs, as text, without the k, seed and threads that a run is given."""
+        threads = [key for key in self.estimator.get_params() if _last(key) == "n_threads"]
+        per_run = [*self.counts, *self.seeds, *threads]
+        return describe(self.estimator, {(id(self._owner(key)), _last(key)) for key in per_run})
+
+    def _owner(self, key: str) -> Any:
+        """Return the estimator, or the part of it, that has a nested parameter."""
+        return self.estimator.get_params().get(key.rpartition("__")[0], self.estimator)
 
     @cached_property
     def local_search(self) -> str:
@@ -115,9 +126,10 @@ class Method:
     def fixed_counts(self) -> dict[str, Any]:
         """Its own number of clusters, where it cannot choose one."""
         params = self.estimator.get_params()
-        owners = {key: params.get(key.rpartition("__")[0], self.estimator) for key in self.counts}
         choosers = CenterSearch | NeighborClusterer
-        return {key: params[key] for key in self.counts if not isinstance(owners[key], choosers)}
+        return {
+            key: params[key] for key in self.counts if not isinstance(self._owner(key), choosers)
+        }
 
     def make(self, n_clusters: int | str, seed: int) -> Any:
         """Return a fresh estimator for one run."""
@@ -165,6 +177,23 @@ def _with_objective(search: CenterSearch, objective: StudyObjective) -> CenterSe
     return other.set_params(**{name: params[name] for name in other.get_params() & params.keys()})
 
 
+def _count_parameters(estimator: Any) -> tuple[str, ...]:
+    """Return the parameters that take k. In a pipeline, only those of the last step do."""
+    if isinstance(estimator, Pipeline):
+        step, clusterer = estimator.steps[-1]
+        return tuple(f"{step}__{key}" for key in _count_parameters(clusterer))
+    params = estimator.get_params()
+    counts = {key: value for key, value in params.items() if _last(key) == "n_clusters"}
+    if not counts and "n_components" in params:  # a mixture model
+        return ("n_components",)
+    # None leaves the number open. Birch's may be a clusterer, whose own parameter then takes k.
+    return tuple(
+        key
+        for key, value in counts.items()
+        if value is not None and not hasattr(value, "get_params")
+    )
+
+
 def _on_terms(
     name: str, given: Any, objective: StudyObjective, budget: int | None, kept: Collection[str]
 ) -> Method:
@@ -183,9 +212,6 @@ def _on_terms(
     for key in budgeted:
         limits = (key.replace("max_evaluations", limit) for limit in ("max_iter", "max_time"))
         terms |= {key: budget} | {limit: None for limit in limits if limit in params}
-    counts = tuple(key for key in called("n_clusters") if params[key] is not None)
-    if not called("n_clusters") and "n_components" in params:  # a mixture model
-        counts = ("n_components",)
     after = estimator.set_params(**terms).get_params()
     defaults = inspect.signature(type(given)).parameters
     replaced = tuple(
@@ -194,7 +220,15 @@ def _on_terms(
         if _last(key) in _AIMS | _LIMITS
         and value not in (None, after.get(key), getattr(defaults.get(key), "default", None))
     )
-    return Method(name, name, estimator, counts, called("random_state"), bool(budgeted), replaced)
+    return Method(
+        name=name,
+        given_as=name,
+        estimator=estimator,
+        counts=_count_parameters(estimator),
+        seeds=called("random_state"),
+        is_budgeted=bool(budgeted),
+        replaced=replaced,
+    )
 
 
 def _clusterer(name: str, given: Any) -> tuple[Any, set[str]]:
