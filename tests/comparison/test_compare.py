@@ -221,6 +221,7 @@ def test_a_method_that_cannot_be_pickled_runs_here(pool_at_once):
         ({"methods": ["psoo"]}, "no method 'psoo'"),
         ({"methods": [KMeans]}, "instance"),
         ({"methods": []}, "no methods"),
+        ({"methods": None}, "It is None"),
         ({"datasets": {}}, "no data sets"),
         ({"datasets": {"a": [[1], [np.nan], [2]]}}, "'a'.*NaN"),
         ({"datasets": (B, [1, 2])}, "one label for each of 6 rows"),

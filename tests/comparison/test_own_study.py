@@ -1,5 +1,7 @@
 """A researcher's own optimisers, objectives and measures."""
 
+from dataclasses import dataclass
+
 import numpy as np
 import polars as pl
 import pytest
@@ -68,6 +70,20 @@ def test_the_command_takes_classes_functions_and_parameters(own_file):
     assert runs["local_search"].to_list() == ["none", "none", "final best"]
     assert runs["evaluations"].is_between(40, 60).all()
     assert set(runs["objective"]) == {"widest"}
+
+
+def test_an_optimiser_may_have_slots():
+    @dataclass(slots=True)
+    class Guesses:
+        count: int = 5
+
+        def search(self, run):
+            while True:
+                yield run.sample(self.count)
+
+    runs = compare(X, Guesses(), **QUICK).runs
+    assert runs["evaluations"].to_list() == [200] * 2
+    assert "Guesses(count=5)" in runs["parameters"][0]
 
 
 def test_an_edit_to_the_file_shows_in_the_next_comparison(own_file):

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 import itertools
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -54,7 +54,7 @@ def describe(value: Any, hidden: Collection[tuple[int, str]] = ()) -> str:
         return f"[{', '.join(describe(each, hidden) for each in value)}]"
     if hasattr(value, "__name__"):
         return str(value.__name__)
-    if hasattr(value, "search"):
+    if hasattr(value, "search") and hasattr(value, "__dict__"):
         shown = {key: each for key, each in vars(value).items() if not key.startswith("_")}
     elif hasattr(value, "get_params"):
         defaults = {key: p.default for key, p in inspect.signature(type(value)).parameters.items()}
@@ -259,8 +259,7 @@ def _titled(methods: Any) -> dict[str, Any]:
         return {str(name): given for name, given in methods.items()}
     if isinstance(methods, str):
         methods = split_methods(methods)
-    is_one = hasattr(methods, "get_params") or hasattr(methods, "search")
-    given = [methods] if is_one else list(methods)
+    given = list(methods) if isinstance(methods, Iterable) else [methods]
     names = unique_names(item if isinstance(item, str) else type(item).__name__ for item in given)
     return dict(zip(names, given, strict=True))
 
