@@ -72,6 +72,15 @@ def test_the_command_takes_classes_functions_and_parameters(own_file):
     assert set(runs["objective"]) == {"widest"}
 
 
+def test_a_value_may_be_a_list_of_lists():
+    result = compare(X[:, :2], "kmeans:init=[[5,3],[6,3],[7,3]],pso", **QUICK)
+    assert [method.estimator.init for method in result.study.methods] == [
+        [[5, 3], [6, 3], [7, 3]],
+        "rows",
+    ]
+    assert not result.runs["failure"].count()
+
+
 def test_an_optimiser_may_have_slots():
     @dataclass(slots=True)
     class Guesses:
@@ -107,6 +116,7 @@ def test_an_edit_to_the_file_shows_in_the_next_comparison(own_file):
         ("broken.py:Jitter", "broken.py, line 2 raised NameError"),
         ("pso:inerta=0.5", "no parameter inerta. It takes .*inertia"),
         ("pso:inertia=high", "inertia must be a finite number"),
+        ("pso:inertia={[1]}", "inertia must be a finite number"),
         ("pso:0.5", "NAME=VALUE"),
     ],
 )

@@ -19,7 +19,17 @@ _SETTING = re.compile(r"\s*(\w+)\s*=(.+)")
 
 def _split(text: str, marks: str) -> list[str]:
     """Split at each of `marks`, except inside brackets, where a value may be a list."""
-    parts = re.split(rf"[{marks}](?![^(\[]*[)\]])", text)
+    parts = [""]
+    depth = 0
+    for character in text:
+        if character in "([{":
+            depth += 1
+        elif character in ")]}":
+            depth -= 1
+        if character in marks and depth <= 0:
+            parts.append("")
+        else:
+            parts[-1] += character
     return [part.strip() for part in parts if part.strip()]
 
 
@@ -47,7 +57,7 @@ def _settings(text: str) -> dict[str, Any]:
         value = match[2].strip()
         try:
             settings[match[1]] = ast.literal_eval(value)
-        except (ValueError, SyntaxError):
+        except (ValueError, SyntaxError, TypeError):
             settings[match[1]] = {"true": True, "false": False}.get(value, value)
     return settings
 
