@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import Bounds
 from sklearn.base import clone
 
 from swarmclust import optimizers
@@ -138,11 +139,14 @@ class Returns:
         ({"optimizer": optimizers.Bat}, r"Bat\(\)"),
         ({"optimizer": optimizers.Genetic(crossover_probability=2)}, "from 0 to 1"),
         ({"optimizer": optimizers.ParticleSwarm(inertia=np.nan)}, "inertia"),
+        ({"optimizer": optimizers.ImprovedButterfly(guided_move="no")}, "True or False"),
         ({"optimizer": Yields(np.zeros((2, 4)))}, "rows of 5"),
         ({"optimizer": Returns()}, "generator"),
         ({"bounds": [(1, 0)]}, "Swap"),
         ({"bounds": [(0, np.inf)]}, "finite"),
         ({"bounds": [0, 1, 2]}, "pair"),
+        ({"bounds": [(0, 1), (0,)]}, "pair"),
+        ({"bounds": Bounds([0], [1])}, "pair"),
         ({"function": lambda x: x}, "one number"),
         ({"function": lambda x: None}, "one number"),
         ({"max_evaluations": 0}, "max_evaluations"),

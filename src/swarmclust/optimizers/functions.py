@@ -41,10 +41,15 @@ class Box:
     """A function whose bounds are mapped to the unit cube."""
 
     def __init__(self, function: Callable[[Array], Any], bounds: Any) -> None:
-        limits = np.array(bounds, np.float64, ndmin=2)
+        rule = "bounds must hold a finite (low, high) pair for each dimension."
+        try:
+            limits = np.array(bounds, np.float64, ndmin=2)
+        except (TypeError, ValueError) as error:
+            raise ValueError(rule) from error
         if limits.shape[1:] != (2,) or not len(limits) or not np.isfinite(limits).all():
-            raise ValueError("bounds must hold a finite (low, high) pair for each dimension.")
-        self.function, (self.low, self.high) = function, limits.T
+            raise ValueError(rule)
+        self.function = function
+        self.low, self.high = limits.T
         if (self.low > self.high).any():
             place = (self.low > self.high).argmax()
             raise ValueError(f"bounds[{place}] has its low above its high. Swap them.")

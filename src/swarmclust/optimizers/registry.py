@@ -33,12 +33,14 @@ def names() -> list[str]:
 
 
 def _check_parameters(optimizer: Optimizer) -> None:
-    """Numbers keep the kind and sign of their defaults, and probabilities are at most 1."""
+    """Values keep the kind and sign of their defaults, and probabilities are at most 1."""
     kind = type(optimizer)
     for key, default in vars(kind()).items():
+        name, value = f"{kind.__name__}'s {key}", getattr(optimizer, key)
+        if isinstance(default, bool) and value not in (True, False):
+            raise ValueError(f"{name} must be True or False; got {value!r}.")
         if type(default) not in (int, float) or not 0 <= default < math.inf:
             continue
-        name, value = f"{kind.__name__}'s {key}", getattr(optimizer, key)
         most = 1.0 if key.endswith("probability") else math.inf
         if isinstance(default, int):
             check_count(name, value, kind.fewest if key == "population_size" else min(default, 1))
