@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from scipy.stats import rankdata
 
 from swarmclust.common.axes import principal_axes
-from swarmclust.common.missing import refuse_missing
+from swarmclust.common.missing import REMEDY, refuse_missing
 from swarmclust.plot.style import INK, NOISE, axes, color, plain
 
 MOST_POINTS = 10_000  # more would only hide each other
@@ -22,10 +22,14 @@ _LONGEST_TITLES = 70, 46  # characters that fit along each side
 
 def _sample(labels: NDArray[Any]) -> NDArray[Any]:
     """Return shuffled rows to draw, with some from every cluster however small."""
-    rows, count = np.flatnonzero(labels >= 0), min(len(labels), MOST_POINTS)
+    count = min(len(labels), MOST_POINTS)
     drawn = np.random.default_rng(0).choice(len(labels), count, replace=False)
-    examples = np.full(labels.max() + 1, -1)
-    examples[labels[rows]] = rows
+    clustered = np.flatnonzero(labels >= 0)
+    places = labels[clustered]
+    if places.max() >= len(labels):  # a table with a place for each number could be of any size
+        places = np.unique(places, return_inverse=True)[1]
+    examples = np.full(int(places.max()) + 1, -1)
+    examples[places] = clustered
     return np.r_[drawn, np.setdiff1d(examples[examples >= 0], drawn)]
 
 
@@ -38,20 +42,34 @@ def _checked(X: Any, labels: Any, centers: Any) -> tuple[NDArray[Any], NDArray[A
 
         X, labels = compute(X, labels)  # at once, as a shuffled frame has a new order each time
     X, labels = np.asarray(X), np.asarray(labels)
-    if X.ndim != 2 or labels.shape != X.shape[:1] or labels.dtype.kind not in "iu":
+    if (
+        X.ndim != 2
+        or not X.shape[1]
+        or labels.shape != X.shape[:1]
+        or labels.dtype.kind not in "iu"
+    ):
         raise ValueError(
             f"X has shape {X.shape}, and labels has shape {labels.shape} and type {labels.dtype}. "
             "Give rows by columns, and one whole number for each row."
         )
     if not (labels >= 0).any():
         raise ValueError("No row is in a cluster, so there is nothing to draw.")
-    shape = np.shape(centers)
-    if centers is not None and (shape[1:] != X.shape[1:] or shape[0] <= labels.max()):
+    shape, n_clusters = np.shape(centers), int(labels.max()) + 1
+    if centers is not None and (shape[1:] != X.shape[1:] or shape[0] < n_clusters):
         raise ValueError(
-            f"centers has shape {shape}. Give one for each of the {labels.max() + 1} clusters, "
+            f"centers has shape {shape}. Give one for each of the {n_clusters} clusters, "
             f"with the {X.shape[1]} columns of X."
         )
     return X, labels
+
+
+def _drawn_rows(X: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return a sample of the rows and its labels, without rows that have a gap or an infinity."""
+    rows = _sample(labels)
+    rows = rows[np.isfinite(X[rows].astype(np.float64)).all(axis=1)]
+    if not (labels[rows] >= 0).any():
+        raise ValueError(f"The rows of the clusters contain NaN or infinity. {REMEDY}")
+    return X[rows].astype(np.float64), labels[rows].astype(np.intp).clip(-1)
 
 
 def project(X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
@@ -98,7 +116,8 @@ def clusters(
     """Draw rows coloured by cluster. More than two columns are shown on two principal components.
 
     Parameters:
-        X: The rows as they were clustered, of shape (n_samples, n_features).
+        X: The rows as they were clustered, of shape (n_samples, n_features). Those with NaN are
+            left out.
         labels: Each row's cluster. Rows labelled -1 are drawn in grey.
         centers: Where to write each cluster's number. By default, at its mean.
         names: The columns' names. By default, those of a data frame.
@@ -106,15 +125,16 @@ def clusters(
     """
     names = getattr(X, "columns", None) if names is None else names
     X, labels = _checked(X, labels, centers)
-    ax, rows = axes(ax), _sample(labels)
-    rows = rows[(labels[rows] >= 0) | np.isfinite(X[rows].astype(np.float64)).all(axis=1)]
-    points, labels = X[rows].astype(np.float64), labels[rows].astype(np.intp).clip(-1)
+    names = [f"Column {j + 1}" for j in range(X.shape[1])] if names is None else list(names)
+    if len(names) < X.shape[1]:
+        raise ValueError(f"Give a name for each of the {X.shape[1]} columns; got {len(names)}.")
+    points, labels = _drawn_rows(X, labels)
+    ax = axes(ax)
     numbers = np.unique(labels[labels >= 0])
     if centers is None:
         marks = np.array([points[labels == number].mean(axis=0) for number in numbers])
     else:
         marks = np.asarray(centers)[numbers]
-    names = [f"Column {j + 1}" for j in range(X.shape[1])] if names is None else list(names)
     titles = [plain(name) for name in names[:2]]
     if points.shape[1] == 1:
         points, marks = np.c_[points, labels], np.c_[marks, numbers]
@@ -124,7 +144,8 @@ def clusters(
         projected, shares, plane = project(points)
         titles = axis_titles(projected, shares, points, names)
         points, marks = projected, (marks - points.mean(axis=0)) @ plane
-    colors = to_rgba_array([*map(color, range(labels.max() + 1)), NOISE])[labels]
+    groups, codes = np.unique(labels, return_inverse=True)
+    colors = to_rgba_array([NOISE if group < 0 else color(group) for group in groups])[codes]
     size = float(np.clip(7000 / len(points), 3, 26))
     ax.scatter(
         points[:, 0], points[:, 1], s=size, c=colors, alpha=0.8, linewidths=0, rasterized=True
