@@ -14,7 +14,8 @@ _BLOCK_VALUES = 2**16  # differences that fit in a core's cache
 
 def _total_gaps(x: Array, count: int) -> Array:
     """Return the summed distance from each of the first `count` rows to all, by coordinate."""
-    gaps, step = np.empty((count, x.shape[1])), max(_BLOCK_VALUES // (count * len(x)), 1)
+    gaps = np.empty((count, x.shape[1]))
+    step = max(_BLOCK_VALUES // (count * len(x)), 1)
     for first in range(0, x.shape[1], step):
         block = x[:, first : first + step]
         gaps[:, first : first + step] = np.abs(block[:, None] - block[:count]).sum(axis=0)
@@ -43,7 +44,8 @@ class AntColony(Optimizer):
 
     def search(self, run: Run) -> Search:
         size, rng = self.archive_size, run.rng
-        x, cost = (archive := (yield run.sample(size))).x, archive.cost
+        archive = yield run.sample(size)
+        x, cost = archive.x, archive.cost
         weights = np.exp(-0.5 * (np.arange(size) / max(self.locality * size, 1e-9)) ** 2)
         while True:
             kept = cost.argsort(kind="stable")[:size]

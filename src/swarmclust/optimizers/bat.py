@@ -50,7 +50,8 @@ class Bat(Optimizer):
         n, rng = self.population_size, run.rng
         bats = yield run.sample(n)
         velocity = np.zeros_like(bats.x)
-        loudness, pulse = np.full(n, float(self.loudness)), np.full(n, float(self.pulse_rate))
+        loudness = np.full(n, float(self.loudness))
+        pulse = np.full(n, float(self.pulse_rate))
         sign = -1 if self.toward_best else 1
         while True:
             frequency_draw, pulse_draw, loudness_draw = rng.random((3, n))

@@ -19,8 +19,10 @@ def _forage(
 ) -> Generator[Array, Swarm, None]:
     """Move one coordinate of each `visited` source, and keep each source's best gain."""
     n, width = sources.x.shape
-    x, bees = sources.x[visited], np.arange(len(visited))
-    (partner,), j = others(rng, visited, n, 1), indices(rng, width, len(visited))
+    x = sources.x[visited]
+    bees = np.arange(len(visited))
+    (partner,) = others(rng, visited, n, 1)
+    j = indices(rng, width, len(visited))  # the coordinate that each bee moves
     x[bees, j] += (2 * rng.random(len(visited)) - 1) * (x[bees, j] - sources.x[partner, j])
     tried = yield x
     failures += np.bincount(visited, minlength=n)
@@ -47,7 +49,8 @@ class BeeColony(Optimizer):
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng
-        sources, failures = (yield run.sample(n)), np.zeros(n, np.intp)
+        sources = yield run.sample(n)
+        failures = np.zeros(n, np.intp)
         for _ in run.iterations():
             yield from _forage(rng, sources, failures, np.arange(n))
             yield from _forage(rng, sources, failures, roulette(rng, brightness(sources.cost), n))

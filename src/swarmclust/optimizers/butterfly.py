@@ -44,18 +44,22 @@ class Butterfly(Optimizer):
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng
         swarm = yield run.sample(n)
-        modality, spent = self.modality, 0.0
+        modality = self.modality
+        spent = 0.0  # the share of the budget that earlier iterations took
         for _ in run.iterations():
-            x, fragrance = swarm.x, modality * positive(swarm.cost)[:, None] ** self.exponent  # (1)
+            x = swarm.x
+            fragrance = modality * positive(swarm.cost)[:, None] ** self.exponent  # (1)
             switch, r1, r2 = rng.random((3, n, 1))
-            far = (r1 * r2 * run.best - x) * fragrance  # (2)
+            global_step = (r1 * r2 * run.best - x) * fragrance  # (2)
             j, k = distinct(rng, n, 2, n)
-            near = self._local_step(run, x, j, k, fragrance)
-            swarm.keep_better((yield x + np.where(switch < self.switch_probability, far, near)))
+            local_step = self._local_step(run, x, j, k, fragrance)
+            step = np.where(switch < self.switch_probability, global_step, local_step)
+            swarm.keep_better((yield x + step))
             if (offspring := self._offspring(rng, swarm)) is not None:
                 swarm = yield offspring
             share = run.progress - spent  # 1 / T, whichever budget sets T
-            modality += self.modality_growth * share / modality if modality else 0.0  # (4)
+            if modality:
+                modality += self.modality_growth * share / modality  # (4)
             spent += share
 
 
@@ -92,7 +96,8 @@ class ImprovedButterfly(Butterfly):
         if not self.genetic_operators:
             return None
         n, width = swarm.x.shape
-        x, pairs = swarm.x[roulette(rng, brightness(swarm.cost), n)], n // 2
+        x = swarm.x[roulette(rng, brightness(swarm.cost), n)]
+        pairs = n // 2
         first, second = x[0 : 2 * pairs : 2], x[1 : 2 * pairs : 2]
         tail = np.arange(width) > indices(rng, width - 1, (pairs, 1))
         tail &= rng.random((pairs, 1)) < self.crossover_probability

@@ -29,7 +29,8 @@ class DifferentialEvolution(Optimizer):
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng
-        swarm, members = (yield run.sample(n)), np.arange(n)
+        swarm = yield run.sample(n)
+        members = np.arange(n)
         while True:
             base, plus, minus = swarm.x[others(rng, members, n, 3)]
             crossed = rng.random(base.shape) < self.crossover_probability

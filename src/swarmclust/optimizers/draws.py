@@ -39,6 +39,7 @@ def roulette(rng: np.random.Generator, weights: Array, size: int) -> Array:
 def distinct(rng: np.random.Generator, n: int, count: int, size: int) -> Array:
     """Return `count` rows of `size` draws from ``range(n)``, with no repeat in a column."""
     picks = np.array([indices(rng, n - row, size) for row in range(count)])
+    # Each row drew from one value fewer than the row before, and now skips that row's value.
     for row in range(count - 2, -1, -1):
         picks[row + 1 :] += picks[row + 1 :] >= picks[row]
     return picks

@@ -46,7 +46,9 @@ class External(Optimizer):
             )
         # One start of ours shows the number of dimensions, and is a result if the library gives up.
         first = yield run.sample(1)
-        iterations, room, before = run.iterations(), 0, run.evaluations
+        iterations = run.iterations()
+        before = run.evaluations
+        room = 0  # the positions left in this iteration
 
         def function(x: Any) -> Any:
             nonlocal room

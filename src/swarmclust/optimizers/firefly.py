@@ -39,7 +39,8 @@ class _Fireflies(Optimizer):
         """Return the new places, dimmest first. All that are dimmer than one move to it at once."""
         order = np.argsort(-cost, kind="stable")
         targets, brightness = start[order], -cost[order]
-        x, n_dimmer = targets.copy(), brightness.searchsorted(brightness).tolist()
+        n_dimmer = brightness.searchsorted(brightness).tolist()
+        x = targets.copy()
         fading = self.attraction - self.least_attraction
         for target, count in zip(targets, n_dimmer, strict=True):
             movers = x[:count]
@@ -55,7 +56,8 @@ class _Fireflies(Optimizer):
         swarm = yield run.sample(self.population_size)
         widths = cast(CubeProblem, run.problem).widths() if self.data_units else np.ones(1)
         widths = np.where(widths > 0, widths, 1.0)
-        step, spread = self.step, _spread(swarm.x * widths, swarm.cost)
+        step = self.step
+        spread = _spread(swarm.x * widths, swarm.cost)
         while True:
             swarm = yield self._fly(run.rng, swarm.x * widths, swarm.cost, step) / widths
             before, spread = spread, _spread(swarm.x * widths, swarm.cost)

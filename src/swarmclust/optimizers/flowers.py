@@ -43,7 +43,9 @@ class FlowerPollination(Optimizer):
         n, rng = self.population_size, run.rng
         flowers = yield run.sample(n)
         while True:
-            x, (switch, share), (j, k) = flowers.x, rng.random((2, n, 1)), distinct(rng, n, 2, n)
+            x = flowers.x
+            switch, share = rng.random((2, n, 1))
+            j, k = distinct(rng, n, 2, n)
             flight = self.flight_scale * _levy(rng, self.exponent, x.shape) * (run.best - x)
             step = np.where(switch < self.switch_probability, flight, share * (x[j] - x[k]))
             flowers.keep_better((yield x + step))

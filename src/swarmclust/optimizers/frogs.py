@@ -52,7 +52,8 @@ class FrogLeaping(Optimizer):
         x, cost = frogs.x, frogs.cost.tolist()  # for groups this small, lists beat arrays
         count = min(self.n_memeplexes, len(x))
         for _ in run.iterations():
-            ranked, leader = sorted(range(len(x)), key=cost.__getitem__), run.best
+            leader = run.best
+            ranked = sorted(range(len(x)), key=cost.__getitem__)
             memeplexes = [ranked[first::count] for first in range(count)]
             for _ in range(self.local_steps):
                 for memeplex in memeplexes:

@@ -42,9 +42,10 @@ class Genetic(Optimizer):
 
     def search(self, run: Run) -> Search:
         n, rng = self.population_size, run.rng
-        x, cost = (swarm := (yield run.sample(n))).x, swarm.cost
+        swarm = yield run.sample(n)
+        x, cost = swarm.x, swarm.cost
         while True:
-            one, other = indices(rng, n, (2, 2, n - 1))
+            one, other = indices(rng, n, (2, 2, n - 1))  # a tournament for each parent of a child
             first, second = x[np.where(cost[one] <= cost[other], one, other)]
             crossed = rng.random((n - 1, 1)) < self.crossover_probability
             children = np.where(crossed, _blend(rng, first, second, self.blend), first)

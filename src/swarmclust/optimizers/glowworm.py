@@ -43,13 +43,18 @@ class Glowworm(Optimizer):
         n = self.population_size
         worms = yield run.sample(n)
         sensor = math.sqrt(worms.x.shape[1])
-        luciferin, reach = np.full(n, float(self.luciferin)), np.full(n, sensor)
+        luciferin = np.full(n, float(self.luciferin))
+        reach = np.full(n, sensor)
         while True:
-            x, norms = worms.x, np.einsum("ij,ij->i", worms.x, worms.x)
+            x = worms.x
             luciferin = (1 - self.decay) * luciferin + self.gain * brightness(worms.cost)
-            lead = luciferin - luciferin[:, None]
-            seen = (lead > 0) & (norms - 2 * x @ x.T < (reach**2 - norms)[:, None])
-            marks, count = (lead * seen).cumsum(axis=1), seen.sum(axis=1)
+            lead = luciferin - luciferin[:, None]  # of the column's worm over the row's
+            norms = np.einsum("ij,ij->i", x, x)
+            is_in_reach = norms - 2 * x @ x.T < (reach**2 - norms)[:, None]
+            seen = (lead > 0) & is_in_reach
+            count = seen.sum(axis=1)
+            # Each worm draws one of those that it sees, in proportion to their leads.
+            marks = (lead * seen).cumsum(axis=1)
             chosen = (marks > run.rng.random((n, 1)) * marks[:, -1:]).argmax(axis=1)
             gap = x[chosen] - x
             length = np.sqrt(np.einsum("ij,ij->i", gap, gap))
