@@ -65,15 +65,16 @@ def _is_path(source: Any) -> bool:
 
 def names_of(sources: list[Any]) -> list[str]:
     """Name files by their stems, or in full where two share one. Arrays are numbered."""
-    stems = [
-        Path(str(source).removeprefix("demo:").removesuffix(".gz")).stem if _is_path(source) else ""
-        for source in sources
-    ]
+    paths = [os.fspath(source) if _is_path(source) else "" for source in sources]
+    stems = [Path(path.removeprefix("demo:").removesuffix(".gz")).stem for path in paths]
     counts = Counter(stems)
-    return unique_names(
-        "data" if stem in ("", "-") else stem if counts[stem] == 1 else str(source)
-        for stem, source in zip(stems, sources, strict=True)
-    )
+    names = []
+    for stem, path in zip(stems, paths, strict=True):
+        if stem in ("", "-"):  # an array, or standard input
+            names.append("data")
+        else:
+            names.append(stem if counts[stem] == 1 else path)
+    return unique_names(names)
 
 
 def _named(datasets: Any) -> dict[str, Any]:

@@ -20,6 +20,11 @@ def budgets_up_to(last: int) -> list[int]:
     return [*itertools.takewhile(lambda budget: budget < last, steps), last]
 
 
+def evaluations_to_reach(curves: list[Array], target: float, budget: int) -> Array:
+    """Return each curve's evaluations until its cost is at most `target`, or else the budget."""
+    return np.array([curve[curve[:, 1] <= target, 0].min(initial=budget) for curve in curves])
+
+
 def share_reached(runs: list[RunResult], target: float, budgets: Array) -> Array | None:
     """Return the share of runs whose cost is at most `target` at each budget.
 

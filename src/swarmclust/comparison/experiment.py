@@ -48,7 +48,8 @@ def _progress(shown: bool, done: int, total: int) -> Iterator[Callable[[], None]
 def _finish(study: Study, folder: OutputFolder | None, n_jobs: int, verbose: bool) -> Comparison:
     """Make the runs that the folder does not already hold, keeping each as it ends."""
     run_results: dict[Task, RunResult] = {}
-    columns, keys = run_columns(study), run_keys(study) if folder else {}
+    columns = run_columns(study)
+    keys = run_keys(study) if folder else {}
 
     def cells(task: Task) -> Iterator[Any]:
         return map(study.row(task, run_results[task]).get, columns)
@@ -62,7 +63,8 @@ def _finish(study: Study, folder: OutputFolder | None, n_jobs: int, verbose: boo
             )
         folder.clear()
         folder.write({"runs.csv": csv_text([columns, *map(cells, run_results)])})
-    n_resumed, tasks = len(run_results), study.tasks()
+    n_resumed = len(run_results)
+    tasks = study.tasks()
     with (
         _progress(verbose, n_resumed, len(tasks)) as advance,
         folder.appending("runs.csv") if folder else nullcontext() as table,
@@ -80,7 +82,7 @@ def _finish(study: Study, folder: OutputFolder | None, n_jobs: int, verbose: boo
 def _check_measure(study: Study) -> None:
     """Refuse a measure that the runs will not have, or that cannot rank them."""
     measures = [name for name in TESTED if name in run_columns(study)]
-    if not all(map(study.compares_costs, study.cases)):
+    if not study.compares_all_costs:
         measures.remove("cost")
     checks.check_choice("measure", study.measure, measures)
 
@@ -149,6 +151,7 @@ def compare(
     budget = checks.check_optional_count("max_evaluations", max_evaluations)
     n_jobs = checks.check_optional_count("n_jobs", None if n_jobs == -1 else n_jobs)
     drawn = int(checks.check_seed(random_state).integers(2**31))
+    seed = int(random_state) if hasattr(random_state, "__index__") else drawn
     if out is not None:
         check_apart(Path(out), paths_of(datasets))
     cases = make_cases(datasets, n_clusters, scale, reference)
@@ -161,10 +164,17 @@ def compare(
     runs = checks.check_count("runs", runs)
     if (total := runs * len(cases) * len(methods)) > MOST_RUNS:
         raise ValueError(f"That is {total:,} runs, and the limit is {MOST_RUNS:,}. Ask for fewer.")
-    seed = int(random_state) if hasattr(random_state, "__index__") else drawn
-    indices = indices or not sets_k
     study = Study(
-        cases, methods, checked_objective, runs, budget, seed, indices, tolerance, place, measure
+        cases=cases,
+        methods=methods,
+        objective=checked_objective,
+        runs=runs,
+        max_evaluations=budget,
+        random_state=seed,
+        indices=indices or not sets_k,  # the silhouette ranks the methods that choose k
+        tolerance=tolerance,
+        control=place,
+        measure=measure,
     )
     if measure is not None:
         _check_measure(study)

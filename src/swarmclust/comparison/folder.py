@@ -14,7 +14,12 @@ from swarmclust.files.outputs import Outputs
 FRAMES = ("runs", "summary", "against_control", "ranks", "tests", "curves", "success")
 _OUTPUTS = (
     *(f"{name}.csv" for name in FRAMES),
-    *("summary.md", "summary.tex", "claims.csv", "effects.csv", "report.html", "figures"),
+    "summary.md",
+    "summary.tex",
+    "claims.csv",
+    "effects.csv",
+    "report.html",
+    "figures",
 )
 
 

@@ -28,6 +28,7 @@ def _markdown(text: str) -> str:
 
 def _latex(text: str) -> str:
     line = unicodedata.normalize("NFC", one_line(text))
+    # Braces part two hyphens, which LaTeX would set as a dash.
     line = "-{}".join(part.translate(_LATEX_ESCAPES) for part in re.split("-(?=-)", line))
     line = re.sub("[^ -~]", lambda c: rf"\swarmchar{{{c[0]}}}{{{ord(c[0]):04X}}}", line)
     return rf"\textbf{{{line}}}" if isinstance(text, Bold) else line
@@ -42,7 +43,12 @@ def _stacked(row: Sequence[str]) -> list[Sequence[str]]:
 
 
 _TEMPLATES = Environment(
-    *("<%", "%>", "<<", ">>", "<#", "#>"),  # Jinja's usual braces are LaTeX's too
+    block_start_string="<%",  # Jinja's usual braces are LaTeX's too
+    block_end_string="%>",
+    variable_start_string="<<",
+    variable_end_string=">>",
+    comment_start_string="<#",
+    comment_end_string="#>",
     loader=PackageLoader("swarmclust.comparison"),
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -118,7 +118,8 @@ def _from_file(path: str, name: str | None, settings: dict[str, Any]) -> Any:
 
 def read_method(text: str) -> tuple[Any, set[str]]:
     """Return the clusterer that `text` describes, and the names of its parameters that it sets."""
-    in_file, (name, _, rest) = _IN_FILE.fullmatch(text), text.partition(":")
+    in_file = _IN_FILE.fullmatch(text)
+    name, _, rest = text.partition(":")
     settings = _settings((in_file["settings"] or "") if in_file else rest)
     named = set(settings)
     if in_file:
@@ -133,6 +134,7 @@ def read_method(text: str) -> tuple[Any, set[str]]:
     if isinstance(optimizer, str) and settings.keys() - estimator.get_params().keys():
         made = optimizers.Memetic() if optimizer == "memetic" else optimizers.resolve(optimizer)
         estimator.set_params(optimizer=made)
+    # An optimiser's parameter needs no prefix, and hides an estimator's of the same name.
     known = {key.removeprefix("optimizer__"): key for key in estimator.get_params()}
     known |= {key: key for key in known.values() if key not in known}
     if unknown := [key for key in settings if key not in known]:

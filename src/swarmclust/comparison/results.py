@@ -16,23 +16,47 @@ from swarmclust.comparison.study import RunResult, Study, Task
 from swarmclust.metrics import INDICES
 
 LABEL_SCORES = ("error_rate", "ari", "ami")
-HIGHER_IS_BETTER = ("ari", "ami", *(name for name in INDICES if INDICES[name].higher_is_better))
+_HIGHER_IS_BETTER = ("ari", "ami", *(name for name in INDICES if INDICES[name].higher_is_better))
 TESTED = ("cost", *LABEL_SCORES, *INDICES)
 ONE_CLUSTER = "finds at most one cluster"
 _MERGED_CENTERS = "has merged centres"
 _MERGE_WARNING = "centres have merged"  # in what a fuzzy fit warns of
+
+# The columns of the tables, and the groups of them that several tables have.
 _FACTS = {"parameters": str, "local_search": str, "evaluations": float}
 _RIVAL_FACTS = {f"rival_{name}": kind for name, kind in _FACTS.items()}
 _SETTING = {"objective": str, "k": str, "scale": str}
-_RANKS = {"measure": str, "method": str, "mean_rank": float, "blocks": int, "block": str}
-_FRIEDMAN = {"friedman_statistic": float, "friedman_p": float}
-_TESTS = {"dataset": str, "measure": str, "method": str, "rival": str}
-_PAIR = {"wins": int, "ties": int, "losses": int, "a12": float, "rank_biserial": float}
-_P_VALUES = {"p_value": float, "p_holm": float, "better": str}
-_CONTROL = {"dataset": str, "measure": str, "method": str, "control": str, "a12": float}
-_OUTCOME = {"p_value": float, "p_holm": float, "outcome": str}
+_RANKS = (
+    {"measure": str, "method": str, "mean_rank": float, "blocks": int, "block": str}
+    | {"friedman_statistic": float, "friedman_p": float}
+    | _SETTING
+    | _FACTS
+)
+_TESTS = (
+    {"dataset": str, "measure": str, "method": str, "rival": str}
+    | {"wins": int, "ties": int, "losses": int, "a12": float, "rank_biserial": float}
+    | {"p_value": float, "p_holm": float, "better": str}
+    | _SETTING
+    | _FACTS
+    | _RIVAL_FACTS
+)
+_AGAINST_CONTROL = {
+    "dataset": str,
+    "measure": str,
+    "method": str,
+    "control": str,
+    "a12": float,
+    "p_value": float,
+    "p_holm": float,
+    "outcome": str,
+}
 _CURVES = {"dataset": str, "method": str, "run": int, "evaluations": int, "cost": float}
 _SUCCESS = {"dataset": str, "method": str, "target": float, "budget": int, "share": float}
+
+
+def lower_is_better(measure: str, values: Any) -> Any:
+    """Return a measure's values, negated if a higher one is better."""
+    return -values if measure in _HIGHER_IS_BETTER else values
 
 
 def run_columns(study: Study) -> dict[str, type]:
@@ -99,7 +123,9 @@ class Comparison:
     def __init__(
         self, study: Study, run_results: dict[Task, RunResult], n_resumed: int = 0
     ) -> None:
-        self.study, self.run_results, self.n_resumed = study, run_results, n_resumed
+        self.study = study
+        self.run_results = run_results
+        self.n_resumed = n_resumed
         rows = [study.row(task, run_results[task]) for task in study.tasks()]
         self.runs = pl.DataFrame(rows, schema=run_columns(study))
         self.methods = [method.name for method in study.methods]
@@ -142,8 +168,11 @@ class Comparison:
             pl.col("objective", "k", "scale").first(),
             pl.col("failure").null_count().cast(int).alias("runs"),
             pl.col("failure").count().cast(int).alias("failed"),
-            *(cost.min().alias("best"), cost.mean().alias("mean"), cost.max().alias("worst")),
-            *(cost.std().alias("std"), cost.median().alias("median")),
+            cost.min().alias("best"),
+            cost.mean().alias("mean"),
+            cost.max().alias("worst"),
+            cost.std().alias("std"),
+            cost.median().alias("median"),
             *(part for score in scores for part in (score.mean(), score.std().name.suffix("_std"))),
             *(score.median().name.suffix("_median") for score in scores),
             pl.col("evaluations", "seconds", "iterations", "clusters_found").mean(),
@@ -216,8 +245,7 @@ class Comparison:
 
         Each has the methods with a score on all its sets, and is left out if they are under two.
         """
-        values = np.ma.masked_invalid(self.values(measure))
-        values *= -1 if measure in HIGHER_IS_BETTER else 1
+        values = np.ma.masked_invalid(lower_is_better(measure, self.values(measure)))
         scored: Any = values.count(axis=2) > 0
         if measure == "cost":
             scored[[not self.study.compares_costs(case) for case in self.study.cases]] = False
@@ -235,35 +263,34 @@ class Comparison:
     @cached_property
     def _tested(self) -> list[list[ScoreMatrix]]:
         """The matrices of each measure that methods are ranked and tested by."""
-        is_fair = all(map(self.study.compares_costs, self.study.cases))
-        measures = ("cost", "ari") if is_fair else ("cost", "silhouette", "ari")
+        measures = ["cost", "silhouette", "ari"]
+        if self.study.compares_all_costs:
+            measures.remove("silhouette")
         return [list(self._matrices(measure)) for measure in measures]
 
     @cached_property
     def rankings(self) -> list[tuple[ScoreMatrix, statistics.Ranking]]:
         """Ranks by each measure: over the data sets' means, or over the runs of a lone set."""
-        return [
-            (matrix, statistics.friedman(whole))
-            for matrices in self._tested
-            for matrix in matrices
-            if (matrix.dataset is None or len(matrices) == 1)
-            and len(whole := matrix.scores[~np.isnan(matrix.scores).any(axis=1)])
-        ]
+        rankings = []
+        for matrices in self._tested:
+            for matrix in matrices:
+                complete = matrix.scores[~np.isnan(matrix.scores).any(axis=1)]
+                if len(complete) and (matrix.dataset is None or len(matrices) == 1):
+                    rankings.append((matrix, statistics.friedman(complete)))
+        return rankings
 
     @cached_property
     def ranks(self) -> pl.DataFrame:
         """Mean ranks, 1 being best."""
-        rows = [
-            (
-                *(matrix.measure, matrix.methods[place], ranking.ranks[place], ranking.blocks),
-                "dataset" if matrix.dataset is None else "run",
-                *(ranking.statistic, ranking.p_value, *matrix.setting(self.study)),
-                *self.method_facts(matrix.cases)[matrix.methods[place]],
-            )
-            for matrix, ranking in self.rankings
-            for place in ranking.ranks.argsort(kind="stable")
-        ]
-        return pl.DataFrame(rows, schema=_RANKS | _FRIEDMAN | _SETTING | _FACTS, orient="row")
+        rows = []
+        for matrix, ranking in self.rankings:
+            facts, setting = self.method_facts(matrix.cases), matrix.setting(self.study)
+            block = "dataset" if matrix.dataset is None else "run"
+            test = ranking.blocks, block, ranking.statistic, ranking.p_value
+            for place in ranking.ranks.argsort(kind="stable"):
+                method, rank = matrix.methods[place], ranking.ranks[place]
+                rows.append((matrix.measure, method, rank, *test, *setting, *facts[method]))
+        return pl.DataFrame(rows, schema=_RANKS, orient="row")
 
     @cached_property
     def tests(self) -> pl.DataFrame:
@@ -279,14 +306,14 @@ class Comparison:
                 winner = None if better is None else matrix.methods[better]
                 test = matrix.dataset, matrix.measure, method, rival, *figures, winner
                 rows.append((*test, *setting, *facts[method], *facts[rival]))
-        schema = _TESTS | _PAIR | _P_VALUES | _SETTING | _FACTS | _RIVAL_FACTS
-        return pl.DataFrame(rows, schema=schema, orient="row")
+        return pl.DataFrame(rows, schema=_TESTS, orient="row")
 
     @cached_property
     def measure(self) -> str:
         """What the main table shows: the measure asked for, or the first that most results have."""
-        is_fair = all(map(self.study.compares_costs, self.study.cases))
-        measures = ("cost", "ari", "silhouette") if is_fair else ("silhouette",)
+        measures = (
+            ["cost", "ari", "silhouette"] if self.study.compares_all_costs else ["silhouette"]
+        )
         return self.study.measure or max(
             measures, key=lambda name: np.isfinite(self.values(name)).any(axis=2).sum()
         )
@@ -295,15 +322,19 @@ class Comparison:
     def against_control(self) -> pl.DataFrame:
         """Whether each method wins, ties or loses against the control on each data set."""
         control = self.methods[self.study.control]
-        rows: list[list[Any]] = []
-        values = self.values(self.measure) * (-1 if self.measure in HIGHER_IS_BETTER else 1)
-        for case, scores in zip(self.study.cases, values, strict=True):
-            runs = [each[~np.isnan(each)] for each in scores]
-            for name, own in zip(self.methods, runs, strict=True):
-                if name != control and len(own) and len(runs[self.study.control]):
-                    test = statistics.rank_sum_test(own, runs[self.study.control])
-                    rows.append([case.name, self.measure, name, control, *test])
-        for row, p in zip(rows, statistics.holm(np.array([row[-1] for row in rows])), strict=True):
-            a12 = row[-2]
-            row += [p, "tie" if p >= statistics.ALPHA else "win" if a12 > 0.5 else "loss"]
-        return pl.DataFrame(rows, schema=_CONTROL | _OUTCOME, orient="row")
+        values = lower_is_better(self.measure, self.values(self.measure))
+        tests = {}
+        for case, by_method in zip(self.study.cases, values, strict=True):
+            finished = [runs[~np.isnan(runs)] for runs in by_method]
+            control_runs = finished[self.study.control]
+            for name, runs in zip(self.methods, finished, strict=True):
+                if name != control and len(runs) and len(control_runs):
+                    tests[case.name, name] = statistics.rank_sum_test(runs, control_runs)
+        adjusted = statistics.holm(np.array([p_value for _, p_value in tests.values()]))
+        rows = []
+        for ((dataset, name), (a12, p_value)), p_holm in zip(tests.items(), adjusted, strict=True):
+            outcome = "tie"
+            if p_holm < statistics.ALPHA:
+                outcome = "win" if a12 > 0.5 else "loss"
+            rows.append((dataset, self.measure, name, control, a12, p_value, p_holm, outcome))
+        return pl.DataFrame(rows, schema=_AGAINST_CONTROL, orient="row")

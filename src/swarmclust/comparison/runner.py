@@ -26,6 +26,7 @@ Finished = Iterator[tuple[Task, RunResult]]
 
 
 def _run_only(study: Study, task: Task, parent: int) -> tuple[Task, RunResult]:
+    """Make a run of a study that has been cut down to that task's data set and method."""
     if os.getpid() != parent:  # joblib makes the runs in the caller's process if it must
         claim_process()
     study.methods[0].warm_up()
@@ -52,7 +53,8 @@ def run_all(study: Study, tasks: Sequence[Task], n_jobs: int) -> Finished:
     # In rounds, so that a spell of load on the machine slows every method alike.
     left = dict.fromkeys(sorted(tasks, key=lambda task: task.run))
 
-    def here(pool_waits: bool) -> Finished:
+    def here(may_hand_over: bool) -> Finished:
+        """Make runs in this process, to the end or until those left are worth a pool."""
         seconds = 0.0
         # OpenMP's limit is this thread's own, but that of BLAS is the whole process's.
         with threadpool_limits(1, user_api=None if owns_process() else "openmp"):
@@ -65,14 +67,16 @@ def run_all(study: Study, tasks: Sequence[Task], n_jobs: int) -> Finished:
                 is_long = (
                     seconds >= _ENOUGH_TO_ESTIMATE and seconds / done * len(left) > WORTH_A_POOL
                 )
-                if pool_waits and is_long and len(left) > 1:
+                if may_hand_over and is_long and len(left) > 1:
                     return
 
-    yield from here(pool_waits=n_jobs > 1)
+    yield from here(may_hand_over=n_jobs > 1)
     suspects = 0  # after a crash, the runs that were under way go one at a time, to find the cause
     while left:
-        batch = list(left)[: 1 if suspects else None]
-        suspects = max(suspects - 1, 0)
+        batch = list(left)
+        if suspects:
+            batch = batch[:1]
+            suspects -= 1
         try:
             for task, result in _in_pool(study, batch, n_jobs):
                 del left[task]
@@ -84,4 +88,4 @@ def run_all(study: Study, tasks: Sequence[Task], n_jobs: int) -> Finished:
             del left[batch[0]]
             yield batch[0], RunResult.failed(RuntimeError("its process crashed or was killed"))
         except (PicklingError, BrokenProcessPool):  # a method cannot be sent to a worker
-            yield from here(pool_waits=False)
+            yield from here(may_hand_over=False)

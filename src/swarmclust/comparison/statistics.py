@@ -122,7 +122,8 @@ def pairwise_tests(
         across_sets: Whether the blocks are data sets rather than runs.
         relative: Divide each gap by the size of its two scores, as each block has its own unit.
     """
-    scores, found = with_ties(scores), []
+    scores = with_ties(scores)
+    found = []
     for first, second in itertools.combinations(range(scores.shape[1]), 2):
         pair = scores[:, [first, second]]
         pair = pair[~np.isnan(pair).any(axis=1)]
@@ -135,10 +136,12 @@ def pairwise_tests(
         units = np.abs(pair).sum(axis=1) if relative else np.abs(gaps).max(initial=0)
         signed = np.sign(gaps) * stats.rankdata(np.abs(gaps / units).round(_GAP_DIGITS))
         lead = float(signed.sum() / max(np.abs(signed).sum(), 1))
-        p_value, leader = _wilcoxon(signed), first if lead > 0 else second
+        p_value = _wilcoxon(signed)
+        leader = first if lead > 0 else second
         found.append(
             PairwiseTest(first, second, wins, ties, losses, a12, lead, p_value, p_value, leader)
         )
+    # Only the whole family gives the adjusted p-values, and so says which leaders are better.
     adjusted = holm(np.array([test.p_value for test in found]))
     return [
         test._replace(p_holm=float(p), better=test.better if p < ALPHA else None)

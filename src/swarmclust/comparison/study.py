@@ -21,6 +21,8 @@ from swarmclust.comparison.methods import Method
 from swarmclust.comparison.scoring import StudyObjective, index_scores, label_scores
 from swarmclust.estimators.neighbors import NeighborClusterer
 
+_LONGEST_MESSAGE = 500  # characters of a failure or of a run's warnings, which are a table's cell
+
 
 class Task(NamedTuple):
     """One run, by the positions of its data set and method. Runs count from 1."""
@@ -46,7 +48,9 @@ class RunResult(NamedTuple):
     @classmethod
     def failed(cls, error: BaseException) -> "RunResult":
         """Return the result of a run that raised `error`."""
-        return cls({"failure": " ".join(f"{type(error).__name__}: {error}".split())[:500]})
+        return cls(
+            {"failure": " ".join(f"{type(error).__name__}: {error}".split())[:_LONGEST_MESSAGE]}
+        )
 
 
 @contextmanager
@@ -104,6 +108,11 @@ class Study:
         """Whether a lower cost is a better result. Where methods choose k, a sum is not."""
         return not (case.is_auto and self.objective.is_sum)
 
+    @property
+    def compares_all_costs(self) -> bool:
+        """Whether a lower cost is a better result on every data set."""
+        return all(map(self.compares_costs, self.cases))
+
     def tasks(self) -> list[Task]:
         """Return the runs in the order of the table."""
         shape = len(self.cases), len(self.methods), self.runs
@@ -147,7 +156,7 @@ class Study:
         except Exception as error:
             return RunResult.failed(error)
         said = dict.fromkeys(" ".join(message.split()) for message in caught)
-        result.values.update(seconds=seconds, warning=" ".join(said)[:500] or None)
+        result.values.update(seconds=seconds, warning=" ".join(said)[:_LONGEST_MESSAGE] or None)
         return result
 
     def _score(self, case: Case, model: Any, labels: Array) -> RunResult:
@@ -164,7 +173,8 @@ class Study:
         result = RunResult(values, labels=labels[case.shown].copy())
         if (cost := self._cost(case, labels, _centers(model, case))) is None:
             return result
-        values["cost"], history = cost, getattr(model, "history_", None)
+        values["cost"] = cost
+        history = getattr(model, "history_", None)
         if not (isinstance(history, np.recarray) and "centers" in (history.dtype.names or ())):
             return result
         costs: Any = history["cost"]

@@ -9,14 +9,18 @@ import polars as pl
 
 from swarmclust.common.words import counted, number
 from swarmclust.comparison.cases import Case
-from swarmclust.comparison.results import HIGHER_IS_BETTER, LABEL_SCORES, Comparison, ScoreMatrix
+from swarmclust.comparison.results import LABEL_SCORES, Comparison, ScoreMatrix, lower_is_better
 from swarmclust.comparison.statistics import ALPHA, TIE, Ranking, can_be_significant
 from swarmclust.comparison.terms import degenerate_runs, setting, with_local_search
 from swarmclust.metrics import INDICES
 from swarmclust.report.sections import Bold, TextTable
 
 DASH = number(None)
-MEASURES = {"cost": "cost", "ari": "ARI", "ami": "AMI", "error_rate": "error rate (%)"} | {
+MEASURES = {
+    "cost": "cost",
+    "ari": "ARI",
+    "ami": "AMI",
+    "error_rate": "error rate (%)",
     "silhouette": "silhouette",
     "davies_bouldin": "Davies-Bouldin",
     "calinski_harabasz": "Calinski-Harabasz",
@@ -61,26 +65,35 @@ def _lowest_in_bold(cells: list[str], values: pl.Series) -> list[str]:
 def _costs(rows: pl.DataFrame) -> dict[str, list[str]]:
     """Return the columns that sum up the cost."""
     style = _cost_format(rows["best"].min())  # type: ignore[arg-type]
-    names = {"Best": "best", "Median": "median", "Mean": "mean", "Worst": "worst"}
+    names = {
+        "Best": "best",
+        "Median": "median",
+        "Mean": "mean",
+        "Worst": "worst",
+        "Deviation": "std",
+    }
     columns = {
         title: [DASH if value is None else format(value, style) for value in rows[name]]
-        for title, name in (names | {"Deviation": "std"}).items()
+        for title, name in names.items()
     }
     return columns | {"Mean": _lowest_in_bold(columns["Mean"], rows["mean"])}
 
 
 def _means(rows: pl.DataFrame, measure: str, marks: Sequence[str] = ()) -> list[str]:
     """Return each method's mean and deviation, followed by its mark. The best mean is bold."""
-    names, style = (measure, f"{measure}_std"), f"z,.{_DECIMALS.get(measure, 3)}f"
     if measure == "cost":
-        names, style = ("mean", "std"), _cost_format(rows["best"].min())  # type: ignore[arg-type]
+        names = "mean", "std"
+        style = _cost_format(rows["best"].min())  # type: ignore[arg-type]
+    else:
+        names = measure, f"{measure}_std"
+        style = f"z,.{_DECIMALS.get(measure, 3)}f"
     cells = [
         " \N{PLUS-MINUS SIGN} ".join(format(v, style) for v in pair if v is not None) or DASH
         for pair in rows.select(names).rows()
     ]
     if marks:
         cells = [f"{cell} {mark}".strip() for cell, mark in zip(cells, marks, strict=True)]
-    return _lowest_in_bold(cells, rows[names[0]] * (-1 if measure in HIGHER_IS_BETTER else 1))
+    return _lowest_in_bold(cells, lower_is_better(measure, rows[names[0]]))
 
 
 def _scores(rows: pl.DataFrame, names: Sequence[str]) -> dict[str, list[str]]:
@@ -107,10 +120,13 @@ def _spending(rows: pl.DataFrame) -> dict[str, list[str]]:
 def summary_tables(result: Comparison, case: Case) -> list[TextTable]:
     """Return one data set's tables of costs, label scores and indices, where it has them."""
     rows = result.summary.filter(pl.col("dataset") == case.name)
-    runs, tables = counted(result.study.runs, "run"), list[TextTable]()
+    runs = counted(result.study.runs, "run")
+    tables: list[TextTable] = []
 
     def add(caption: str, columns: dict[str, list[str]]) -> None:
-        columns = {"Method": list(rows["method"])} | columns | ({} if tables else _spending(rows))
+        columns = {"Method": list(rows["method"])} | columns
+        if not tables:  # only the first table says what the methods spent
+            columns |= _spending(rows)
         cells = list(zip(*columns.values(), strict=True))
         tables.append(table_on(result, [case], caption, list(columns), cells))
 
@@ -175,9 +191,11 @@ def rank_table(result: Comparison, matrix: ScoreMatrix, ranking: Ranking) -> Tex
         test = f"Friedman's statistic is {ranking.statistic:.2f}, p = {_p(ranking.p_value)}."
     over = blocks(matrix, ranking.blocks)
     caption = f"Mean rank by {MEASURES[matrix.measure]} over {over}; 1 is best. {test}"
-    facts, rows = result.method_facts(matrix.cases), []
+    facts = result.method_facts(matrix.cases)
+    rows = []
     for place in ranking.ranks.argsort(kind="stable"):
-        _, local_search, spent = facts[name := matrix.methods[place]]
+        name = matrix.methods[place]
+        _, local_search, spent = facts[name]
         rows.append((name, local_search, fixed(spent, 0), fixed(ranking.ranks[place], 2)))
     header = ("Method", "Local search", "Evaluations", "Mean rank")
     return table_on(result, matrix.cases, caption, header, rows, words=(0, 1))
@@ -229,8 +247,8 @@ def main_table(result: Comparison) -> TextTable:
     lines = [["Method" if len(cases) <= len(methods) else "Data set", *methods]]
     for case in cases:
         rows = result.summary.filter(pl.col("dataset") == case.name)
-        own_marks = [marks.get((case.name, method), "") for method in methods]
-        lines.append([case.name, *_means(rows, result.measure, own_marks)])
+        case_marks = [marks.get((case.name, method), "") for method in methods]
+        lines.append([case.name, *_means(rows, result.measure, case_marks)])
     if tests:
         counts = Counter((method, outcome) for _, method, outcome in tests)
         records = ["/".join(str(counts[method, each]) for each in _MARKS) for method in methods]

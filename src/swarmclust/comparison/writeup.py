@@ -42,7 +42,8 @@ def write_up(
     """Write the tables and, with `figures`, the page and its figures. `opening` goes first."""
     frames = {f"{name}.csv": getattr(result, name) for name in FRAMES}
     folder.write({name: csv_text([t.columns, *t.rows()]) for name, t in frames.items()})
-    sections, label = _sections(result), f"tab:{result.measure.replace('_', '-')}"
+    sections = _sections(result)
+    label = f"tab:{result.measure.replace('_', '-')}"
     folder.write(
         {
             "summary.md": f"# {title}\n\n{formats.markdown([*opening, *sections])}",

@@ -9,7 +9,7 @@ from swarmclust.common.arrays import Array
 from swarmclust.common.words import listed
 from swarmclust.comparison.papers.measures import MEASURES, Sample, Samples
 from swarmclust.comparison.papers.setup import Claim
-from swarmclust.comparison.results import HIGHER_IS_BETTER
+from swarmclust.comparison.results import lower_is_better
 
 _ENDS = 0.005, 0.995  # of the interval, which is wide since a paper makes about ten claims
 _RESAMPLES = 4000  # which leave 20 beyond each end
@@ -19,8 +19,19 @@ RULES = (
     "ARI or 10% of evaluations, methods are level."
 )
 EFFECTS = (
-    *("claim", "reading", "dataset", "method", "rival", "measure", "figure", "rival_figure"),
-    *("lead", "low", "high", "outcome", "degenerate"),
+    "claim",
+    "reading",
+    "dataset",
+    "method",
+    "rival",
+    "measure",
+    "figure",
+    "rival_figure",
+    "lead",
+    "low",
+    "high",
+    "outcome",
+    "degenerate",
 )
 
 # For each relation, the verdict that each outcome gives.
@@ -81,11 +92,13 @@ def lead_of(measure: str, pairs: Sequence[tuple[Sample, Sample]]) -> Lead:
 
     The outcome is decided only if the whole interval lies beyond the margin, or within it.
     """
-    unit, rng, leads = MEASURES[measure].unit, np.random.default_rng(0), []
-    for own, other in pairs:
-        theirs, their_means = _resampled(other, measure, rng)
-        ours, our_means = _resampled(own, measure, rng)
-        lead = ours - theirs if measure in HIGHER_IS_BETTER else theirs - ours
+    unit = MEASURES[measure].unit
+    rng = np.random.default_rng(0)
+    leads = []
+    for method, rival in pairs:
+        theirs, their_means = _resampled(rival, measure, rng)
+        ours, our_means = _resampled(method, measure, rng)
+        lead = lower_is_better(measure, theirs) - lower_is_better(measure, ours)
         if unit.is_relative:
             larger = np.maximum(our_means, their_means)
             lead = 100 * lead / np.where(larger == 0, 1, larger)
@@ -106,9 +119,9 @@ def _is_below_chance(rival: str, chance: str | None, samples: Samples) -> bool:
     """Whether a rival that spends its budget is behind random search, over all the data sets."""
     names = [name for name, method in samples if method == chance and (name, rival) in samples]
     pairs = [(samples[name, rival], samples[name, str(chance)]) for name in names]
-    has_spent = all(
-        2 * (own.figure("evaluations") or 0) > (other.figure("evaluations") or 0)
-        for own, other in pairs
+    has_spent = all(  # more than half of what random search did, which plain k-means does not
+        2 * (tested.figure("evaluations") or 0) > (random.figure("evaluations") or 0)
+        for tested, random in pairs
     )
     return bool(pairs) and has_spent and lead_of("mean", pairs).outcome == "behind"
 
@@ -127,14 +140,14 @@ def _contests(claim: Claim, samples: Samples) -> Iterator[Contest]:
     for rival in claim.rivals:
         is_weak = _is_below_chance(rival, claim.chance, samples)
         for name in claim.datasets:
-            own, other = (samples.get((name, m), Sample({}, {})) for m in (claim.method, rival))
-            if own.figure(claim.measure) is None or other.figure(claim.measure) is None:
+            ours, theirs = (samples.get((name, m), Sample({}, {})) for m in (claim.method, rival))
+            if ours.figure(claim.measure) is None or theirs.figure(claim.measure) is None:
                 continue
             flaw = f"{rival} is worse than random search" if is_weak else None
-            for method, sample in ((rival, other), (claim.method, own)):
+            for method, sample in ((rival, theirs), (claim.method, ours)):
                 if sample.flaw:
                     flaw = f"{method} {sample.flaw} on {name}"
-            yield Contest(name, rival, (own, other), flaw)
+            yield Contest(name, rival, (ours, theirs), flaw)
 
 
 class Finding(NamedTuple):

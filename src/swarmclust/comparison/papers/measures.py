@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from swarmclust.common.arrays import Array
+from swarmclust.comparison.curves import evaluations_to_reach
 from swarmclust.comparison.results import Comparison
 
 NEAR = 0.01  # a run has converged once its cost is within this share of the lowest
@@ -98,7 +99,7 @@ def samples_of(result: Comparison) -> Samples:
         for method, name in enumerate(result.methods):
             runs = {column: values[place, method] for column, values in columns.items()}
             curves = [run.curve for run in result.runs_of(place, method) if len(run.curve)]
-            runs["speed"] = np.array([c[c[:, 1] <= goal, 0].min(initial=budget) for c in curves])
+            runs["speed"] = evaluations_to_reach(curves, goal, budget)
             samples[case.name, name] = Sample(runs, {}, result.degenerate.get((case.name, name)))
         if case.reference:
             samples[case.name, LOWEST_KNOWN] = Sample({}, {"mean": case.reference})

@@ -148,12 +148,14 @@ def reproduce(
     runs = paper.runs if runs is None else runs
     experiment = Experiment(paper, gather(paper, data, download), runs, seed, n_jobs, verbose)
     result = experiment.compare(Reading({title: {} for title in paper.methods}), out)
-    samples, figures = samples_of(result), _figures(paper, result)
+    samples = samples_of(result)
+    figures = _figures(paper, result)
     for dataset, printed in paper.printed.items():
         samples[dataset, PRINTED] = Sample({}, printed[name])
     if paper.side_test:
         found, figure = run_side_test(paper.side_test, runs, seed)
-        samples, figures = samples | found, [*figures, figure]
+        samples |= found
+        figures.append(figure)
     readings = {
         title: experiment.samples(reading, result, out / "readings" / re.sub(r"\W+", "-", title))
         for title, reading in paper.readings.items()

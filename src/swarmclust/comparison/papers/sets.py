@@ -42,10 +42,12 @@ def read_set(source: str | Path) -> tuple[Array, Array]:
     (label,) = find_columns(["label"], table.cells.columns, table.source)
     columns = []
     for name, read in table_numbers(table, None).items():
+        if name == label:
+            continue
         known = ~np.isnan(read.values)
-        if name != label and known.sum() > len(read.words):
+        if known.sum() > len(read.words):
             columns.append(np.where(known, read.values, read.values[known].mean()))
-        elif name != label and len(read.words):
+        elif len(read.words):
             words = as_categories(table.cells[name])
             commonest = words.drop_nulls().mode().min()
             columns += list(words.fill_null(pl.lit(commonest)).to_dummies().to_numpy().T)
@@ -111,7 +113,8 @@ def gather(paper: Paper, folder: Path | None, download: bool = False) -> FoundSe
     """Find or generate each of a paper's sets. Only `download` lets it use the network."""
     if folder is not None and not folder.is_dir():
         raise ValueError(f"There is no folder {folder}. Check the path, or leave out `data`.")
-    catalogue, found = read_setup("sets"), FoundSets({}, {}, [])
+    catalogue = read_setup("sets")
+    found = FoundSets({}, {}, [])
     for name in paper.datasets:
         about = catalogue[name]
         if "draw" in about:

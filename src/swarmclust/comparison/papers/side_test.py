@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from swarmclust.comparison.curves import evaluations_to_reach
 from swarmclust.comparison.papers.measures import Sample, Samples
 from swarmclust.optimizers import minimize, resolve
 from swarmclust.plot.comparison import mean_convergence
@@ -30,8 +31,8 @@ def run_side_test(
         ]
         curves[name] = [np.c_[m.history["evaluations"], m.history["cost"]] for m in found]
         budget = found[0].n_evaluations
-        needed = [c[c[:, 1] <= test["target"], 0].min(initial=budget) for c in curves[name]]
-        columns = {"speed": np.array(needed), "cost": np.array([m.cost for m in found])}
+        needed = evaluations_to_reach(curves[name], test["target"], budget)
+        columns = {"speed": needed, "cost": np.array([m.cost for m in found])}
         samples[SPHERE, name] = Sample(columns, {})
     caption = (
         f"Side test: the sphere function in {test['dimensions']} dimensions, with a population of "
