@@ -33,7 +33,8 @@ def convergence_figure(result: Comparison, place: int, only: Sequence[str] = ())
         name: [run.curve for run in result.runs_of(place, method) if len(run.curve)]
         for method, name in enumerate(result.methods)
     }
-    costs[[bool(only) and name not in only for name in curves]] = np.nan
+    if only:  # the others keep their places, and so their colours, but are not drawn
+        costs[[name not in only for name in curves]] = np.nan
     end = result.last_evaluation(place)
     caption = f"Mean cost against evaluations on {case.name}. {setting(result, [case])}"
     name = "-".join([case.name, *only, "convergence"])
@@ -88,14 +89,16 @@ def rank_figure(result: Comparison, matrix: ScoreMatrix, ranking: Ranking) -> Ca
 def score_figures(result: Comparison) -> list[CaptionedFigure]:
     """Return mean AMI and ARI by data set and method, if several sets have classes."""
     places = [place for place, case in enumerate(result.study.cases) if case.y is not None]
-    cases, figures = [result.study.cases[place] for place in places], []
-    for measure in ("ami", "ari") if len(cases) > 1 else ():
+    if len(places) < 2:
+        return []
+    cases = [result.study.cases[place] for place in places]
+    figures = []
+    for measure in ("ami", "ari"):
         means = np.ma.masked_invalid(result.values(measure)[places]).mean(axis=2).filled(np.nan)
         title = f"Mean {MEASURES[measure]}"
         scores = dict(zip(result.methods, means.T, strict=True))
         drawing = partial(plot.score_bars, scores, [case.name for case in cases], title)
         caption = f"{title} by data set. {setting(result, cases)}"
-        figures.append(
-            CaptionedFigure(f"{measure}-by-data-set", caption, drawing, wide=means.size > 30)
-        )
+        is_wide = means.size > plot.MOST_NARROW_BARS
+        figures.append(CaptionedFigure(f"{measure}-by-data-set", caption, drawing, wide=is_wide))
     return figures

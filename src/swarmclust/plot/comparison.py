@@ -12,9 +12,20 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, PercentFor
 from scipy.optimize import linear_sum_assignment
 from sklearn.metrics.cluster import contingency_matrix
 
-from swarmclust.kernels.arrays import Array
+from swarmclust.common.arrays import Array
 from swarmclust.plot.scatter import project
-from swarmclust.plot.style import GRID, INK, MUTED, NOISE, color, new_axes, plain
+from swarmclust.plot.style import (
+    GRID,
+    HEIGHT,
+    INK,
+    MUTED,
+    NOISE,
+    PAGE_WIDTH,
+    WIDTH,
+    color,
+    new_axes,
+    plain,
+)
 
 _DASHES = ("-", "--", "-.")
 _MARKS = "os^Dv<>"
@@ -22,6 +33,8 @@ _MARK_EVERY = 40  # points of a curve
 _LONGEST_NAME = 26  # characters; two such names fit side by side in a legend
 _LETTER_INCHES = 0.07  # at 9 points
 _CURVE_POINTS = 200  # enough to look smooth
+_MOST_DOTS = 200  # runs shown on a box; more would only hide each other
+MOST_NARROW_BARS = 30  # a figure with more bars takes the page's whole width
 _MOST_MATCHED = 500  # clusters; matching them takes cubic time
 _PLAIN_NUMBERS = FuncFormatter(lambda value, _: f"{value:,.9g}")
 
@@ -35,13 +48,15 @@ def _name(name: str) -> str:
 
 def _size_with_legend(n_methods: int) -> tuple[float, float]:
     """Return a figure's inches, with 0.2 more for each row of a two-column legend past three."""
-    return 5.6, 3.9 + 0.1 * max(n_methods - 6, 0)
+    return WIDTH, HEIGHT + 0.1 * max(n_methods - 6, 0)
 
 
 def _legend(ax: Axes, handles: list[Any], names: list[str]) -> None:
     """Put a key above the axes, in as many columns as the longest name allows."""
     names = list(map(_name, names))
-    across = max(int(12 * ax.figure.bbox.width / ax.figure.dpi) // (max(map(len, names)) + 7), 1)
+    room = int(12 * ax.figure.bbox.width / ax.figure.dpi)  # in letters, at 12 an inch
+    longest = max(map(len, names)) + 7  # an entry's line and gaps are as wide as 7 letters
+    across = max(room // longest, 1)
     legend = ax.legend(
         handles, [""] * len(names), loc="lower right", bbox_to_anchor=(1, 1), frameon=False,
         fontsize=9, labelspacing=0.3, columnspacing=1, handletextpad=0.5, ncols=across,
@@ -85,7 +100,8 @@ def mean_convergence(
         end: The last evaluation to show.
         logarithmic: Whether the costs' axis is, for a function whose minimum is 0.
     """
-    ax, handles, names = new_axes(_size_with_legend(len(curves))), [], []
+    ax = new_axes(_size_with_legend(len(curves)))
+    handles, names = [], []
     starts = [max(curve[0, 0] for curve in runs) for runs in curves.values() if runs]
     start = max(min(starts, default=1), 1)
     at = np.geomspace(start, max(end, 10 * start), _CURVE_POINTS)
@@ -140,14 +156,14 @@ def boxes(values: Mapping[str, Array], title: str) -> Axes:
         for place, (name, scores) in enumerate(values.items())
         if not np.isnan(scores).all()
     ]
-    ax = new_axes((5.6, max(3.9, 1 + 0.22 * len(kept))))
+    ax = new_axes((WIDTH, max(HEIGHT, 1 + 0.22 * len(kept))))
     for row, (place, _, scores) in enumerate(kept):
         low, first, median, third, high = np.quantile(scores, [0, 0.25, 0.5, 0.75, 1])
         ink = color(place)
         ax.plot([low, high], [row, row], color=ink, linewidth=1)
         ax.barh(row, third - first, 0.6, first, color=f"{ink}44", edgecolor=ink, zorder=2)
         ax.plot([median] * 2, [row - 0.3, row + 0.3], color=INK, linewidth=1.6, zorder=4)
-        dots = scores[:200]
+        dots = scores[:_MOST_DOTS]
         ax.plot(dots, row + np.linspace(-0.2, 0.2, len(dots)), ".", color=ink, ms=4, zorder=3)
     ax.use_sticky_edges = False
     ax.set_yticks(range(len(kept)), [_name(name) for _, name, _ in kept], color=INK)
@@ -160,7 +176,8 @@ def boxes(values: Mapping[str, Array], title: str) -> Axes:
 
 def score_bars(scores: Mapping[str, Array], datasets: Sequence[str], title: str) -> Axes:
     """Draw each method's score on each data set, grouped by data set."""
-    ax = new_axes((11.5 if len(scores) * len(datasets) > 30 else 5.6, 3.9))
+    is_wide = len(scores) * len(datasets) > MOST_NARROW_BARS
+    ax = new_axes((PAGE_WIDTH if is_wide else WIDTH, HEIGHT))
     width, middles = 0.8 / len(scores), np.arange(len(datasets))
     handles = [
         ax.bar(middles - 0.4 + (place + 0.5) * width, values, width, color=color(place))
@@ -185,15 +202,18 @@ def cliques(ranks: Array, gap: float) -> list[tuple[int, int]]:
 
 def critical_difference(ranks: Mapping[str, float], gap: float) -> Axes:
     """Draw Demšar's diagram: mean ranks on a line, with bars joining those closer than `gap`."""
-    names, count = sorted(ranks, key=ranks.__getitem__), len(ranks)
+    names = sorted(ranks, key=ranks.__getitem__)
+    count = len(names)
     ordered = np.array([ranks[name] for name in names])
-    bars, left = cliques(ordered, gap), (count + 1) // 2
+    bars = cliques(ordered, gap)
+    left = (count + 1) // 2  # the better half of the methods are named on the left
     top = 0.9 + 0.45 * len(bars)
     margins = 2 * _LETTER_INCHES * max(len(f"{_name(name)} (0.00)") for name in names)
-    ax = new_axes((max(5.6, 3 + margins), 1.1 + 0.24 * (top + left)))
+    ax = new_axes((max(WIDTH, 3 + margins), 1.1 + 0.24 * (top + left)))
     for place, (name, rank) in enumerate(zip(names, ordered, strict=True)):
         on_left = place < left
-        depth, edge = top + (place if on_left else count - 1 - place), 1 if on_left else count
+        depth = top + (place if on_left else count - 1 - place)
+        edge = 1 if on_left else count
         ink = color(list(ranks).index(name))
         ax.plot([rank, rank, edge], [0, depth, depth], color=ink, linewidth=1.3, clip_on=False)
         ax.annotate(
@@ -236,10 +256,12 @@ def cluster_grid(
         X, titles = np.c_[X, np.arange(len(X))], [*titles, "Row"]
     elif X.shape[1] > 2:
         X, titles = project(X)[0], ["First principal component", "Second component"]
-    across = min(max(len(panels), 3), 5) if len(panels) not in (6, 7, 8) else 4
+    across = min(max(len(panels), 3), 5)
+    if 5 < len(panels) <= 8:  # two rows of four are fuller than two of five
+        across = 4
     down = -(-len(panels) // across)
     height = 8.8 / across * down + 0.4
-    figure = Figure(figsize=(11.5, height))
+    figure = Figure(figsize=(PAGE_WIDTH, height))
     frame = {"left": 0.035, "right": 0.995, "bottom": 0.35 / height, "top": 1 - 0.3 / height}
     grid = figure.add_gridspec(down, across, wspace=0.05, hspace=0.2, **frame)
     size = float(np.clip(12_000 / len(X) / across, 1.5, 20))

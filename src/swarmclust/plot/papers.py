@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 from matplotlib.figure import Figure
 from scipy.spatial.distance import cdist
 
-from swarmclust.kernels.arrays import Array
-from swarmclust.plot.style import INK, axes, color, plain
+from swarmclust.common.arrays import Array
+from swarmclust.plot.style import INK, PAGE_WIDTH, axes, color, plain
 
-_PAGE_WIDTH = 11.5  # inches
 _ACROSS = 3  # panels
 
 
@@ -23,7 +22,7 @@ def swarm_snapshots(
     X: Array, panels: Mapping[str, tuple[Array, Array]], columns: Sequence[str]
 ) -> Figure:
     """Draw the first two columns of `X` under each panel's best centres and all its swarm's."""
-    figure = Figure(figsize=(_PAGE_WIDTH, 4.2), layout="constrained")
+    figure = Figure(figsize=(PAGE_WIDTH, 4.2), layout="constrained")
     grid = figure.subplots(1, len(panels), sharex=True, sharey=True, squeeze=False)[0]
     for ax, (title, (best, swarm)) in zip(grid, panels.items(), strict=True):
         inks = [color(label) for label in cdist(X, best).argmin(axis=1)]
@@ -39,7 +38,7 @@ def swarm_snapshots(
 def cutoff_profiles(curves: Mapping[str, Array]) -> Figure:
     """Draw a panel for each data set, from rows of a cutoff, its silhouette and its ARI."""
     down = -(-len(curves) // _ACROSS)
-    figure = Figure(figsize=(_PAGE_WIDTH, 0.4 + 2.7 * down), layout="constrained")
+    figure = Figure(figsize=(PAGE_WIDTH, 0.4 + 2.7 * down), layout="constrained")
     for place, (name, curve) in enumerate(curves.items()):
         ax = axes(figure.add_subplot(down, min(len(curves), _ACROSS), place + 1))
         for column, label in enumerate(("Silhouette", "ARI")):

@@ -74,8 +74,9 @@ def _drawn_rows(X: NDArray[Any], labels: NDArray[Any]) -> tuple[NDArray[Any], ND
 
 def project(X: NDArray[Any]) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
     """Return rows on their two principal axes, each axis's share of the variance, and the axes."""
-    offsets, shares, plane = X - X.mean(axis=0), np.zeros(2), np.zeros((X.shape[1], 2))
+    offsets = X - X.mean(axis=0)
     lengths, directions = principal_axes(offsets, 2)
+    shares, plane = np.zeros(2), np.zeros((X.shape[1], 2))  # the rows may span fewer than two axes
     shares[: len(lengths)] = lengths**2 / (np.square(offsets).sum() or 1)
     # An axis has no sign of its own, so its weightiest column is made to grow along it.
     signs = [np.sign(axis[np.abs(axis).argmax()]) for axis in directions]
@@ -93,7 +94,8 @@ def axis_titles(
     titles = []
     for number, (along, share) in enumerate(zip(points.T, shares, strict=True), 1):
         lengths = np.linalg.norm(ranks, axis=0) * np.linalg.norm(along)
-        correlations, words = along @ ranks / np.where(lengths, lengths, 1), list[str]()
+        correlations = along @ ranks / np.where(lengths, lengths, 1)
+        words: list[str] = []
         for j in np.argsort(-np.abs(correlations), kind="stable")[:_NAMED_COLUMNS]:
             is_flag = np.isin(columns[~gaps[:, j], j], (0, 1)).all()
             down, up = ("less", "more") if is_flag else ("lower", "higher")

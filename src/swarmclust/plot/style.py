@@ -8,12 +8,25 @@ from matplotlib.axes import Axes
 from matplotlib.colors import hsv_to_rgb, to_hex
 from matplotlib.figure import Figure
 
-INK, MUTED, GRID, NOISE = "#1f2933", "#616e7c", "#e4e7eb", "#b4bcc4"
+INK = "#1f2933"
+MUTED = "#616e7c"
+GRID = "#e4e7eb"
+NOISE = "#b4bcc4"
 _PALETTE = (
-    *("#2f6fba", "#e8882b", "#2a9d74", "#d1495b", "#8462b5"),
-    *("#3fb3d4", "#c7a91f", "#d47fb4", "#8a6246", "#66737f"),
+    "#2f6fba",  # blue
+    "#e8882b",  # orange
+    "#2a9d74",  # green
+    "#d1495b",  # red
+    "#8462b5",  # purple
+    "#3fb3d4",  # light blue
+    "#c7a91f",  # yellow
+    "#d47fb4",  # pink
+    "#8a6246",  # brown
+    "#66737f",  # grey
 )
-_SIZE = 5.6, 3.9  # inches: half the width of a report
+PAGE_WIDTH = 11.5  # inches across a report
+WIDTH = 5.6  # inches, so that two figures fit side by side
+HEIGHT = 3.9  # inches
 _GOLDEN_TURN = 0.381966  # each further hue falls in the widest gap left
 
 
@@ -33,7 +46,9 @@ def plain(text: object, longest: int = 40) -> str:
     return label.replace("$", r"\$")
 
 
-def new_axes(size: tuple[float, float] = _SIZE, figure: Callable[..., Figure] = Figure) -> Axes:
+def new_axes(
+    size: tuple[float, float] = (WIDTH, HEIGHT), figure: Callable[..., Figure] = Figure
+) -> Axes:
     """Return axes in the house style, on a figure that pyplot neither shows nor keeps."""
     return axes(figure(figsize=size, layout="constrained").add_subplot())
 
