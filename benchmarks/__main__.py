@@ -26,7 +26,10 @@ def main(data: Path, /, *names: str, write: bool = True) -> None:
     for name in ("OMP", "OPENBLAS", "MKL", "NUMBA"):
         os.environ[f"{name}_NUM_THREADS"] = "1"
     os.environ["POLARS_MAX_THREADS"] = "1"
-    for name in names or [module.name for module in pkgutil.iter_modules(suites.__path__)]:
+    known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    if unknown := [name for name in names if name not in known]:
+        raise SystemExit(f"There is no suite {unknown[0]}. Choose from {', '.join(known)}.")
+    for name in names or known:
         text = import_module(f"{suites.__name__}.{name}").run(data)
         print(f"## {name}\n\n{text}\n", flush=True)
         section = re.compile(f"(<!-- {name} -->).*?(<!-- /{name} -->)", re.DOTALL)

@@ -8,7 +8,8 @@ import numpy as np
 from benchmarks import vectors
 from benchmarks.tools import table, timed
 
-N_ROWS, K = 40_000, 512
+N_ROWS = 40_000
+K = 512
 _QUERIES = 1000  # further rows, which are not in the index
 _RECALLED = 10  # the nearest rows that a query should find
 _RECALLS = 0.9, 0.97
@@ -39,6 +40,7 @@ def measure(name: str, rows: np.ndarray) -> list[tuple]:
     nearest, lines = faiss.knn(queries, X, _RECALLED)[1], []
     fits = {"faiss": timed(vectors.fit_faiss, X, K)}
     for setting, parameters in SETTINGS.items():
+        vectors.fit_ours(X, K, effort="fast", **parameters)  # compiles or loads the kernels
         fits[setting] = timed(vectors.fit_ours, X, K, effort="fast", **parameters)
     for setting, (seconds, (centers, labels)) in fits.items():
         shares = (f"{share:.2%}" for share in shares_read(queries, nearest, centers, labels))

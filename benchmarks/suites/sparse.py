@@ -1,7 +1,7 @@
 """Sparse rows: TF-IDF of labelled texts beside scikit-learn, and the memory for a million rows."""
 
 import multiprocessing
-import resource
+import re
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,10 @@ from swarmclust import SwarmKMeans
 
 TEXTS = "banking77", "stackoverflow", "snippets", "news_titles"
 SEEDS = range(3)
-ROWS, COLUMNS, VALUES, TOPICS = 1_000_000, 100_000, 20, 100
+ROWS = 1_000_000
+COLUMNS = 100_000
+VALUES = 20  # in a row
+TOPICS = 100
 
 
 def _measure(models: list[KMeans | SwarmKMeans], X: sparse.csr_matrix) -> tuple[float, float]:
@@ -50,13 +53,16 @@ def _large_fit() -> tuple[float, float]:
     """Return the seconds and the process's peak GB. Half of a row's words are its topic's."""
     rng, stretch = np.random.default_rng(0), COLUMNS // VALUES
     columns = rng.integers(stretch, size=(ROWS, VALUES), dtype=np.int32)
-    topics, own = rng.integers(TOPICS, size=(ROWS, 1), dtype=np.int32), stretch // TOPICS
-    columns[:, ::2] = topics * own + columns[:, ::2] % own
+    topics = rng.integers(TOPICS, size=(ROWS, 1), dtype=np.int32)
+    topic_words = stretch // TOPICS
+    columns[:, ::2] = topics * topic_words + columns[:, ::2] % topic_words
     columns += np.arange(VALUES, dtype=np.int32) * stretch
     starts = np.arange(ROWS + 1, dtype=np.int32) * VALUES
     X = sparse.csr_array((rng.random(ROWS * VALUES), columns.ravel(), starts), (ROWS, COLUMNS))
     seconds = timed(SwarmKMeans(TOPICS, random_state=0).fit, X)[0]
-    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+    # The peak that `getrusage` gives begins at the parent's, which earlier suites may have raised.
+    kilobytes = re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]
+    return seconds, int(kilobytes) * 1024 / 1e9
 
 
 def run(data: Path) -> str:
