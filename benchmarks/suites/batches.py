@@ -13,7 +13,8 @@ from sklearn.datasets import make_blobs
 from benchmarks.tools import features, race, sse, table
 from swarmclust import SwarmKMeans
 
-_BATCHES, _SEEDS = 20, 5
+_BATCHES = 20
+_SEEDS = 5
 
 
 def _centers(kind: Any, k: int, seed: int, batches: list[np.ndarray], reads: bool = False) -> Any:

@@ -52,6 +52,7 @@ def _arrays(client: Client) -> str:
         model, seconds, returned = _fit_counting(lazy)
         local_seconds, local = timed(SwarmKMeans(K, random_state=0, n_threads=2).fit, X)
         passes = len(returned) - 2
+        # The sample's bytes and those of each pass, as docs/how-it-works/large-data.md gives them.
         formula = (2048 + 2**20 // 8) * 8 * (8 + 1) + passes * parts * K * 8 * (2 * 8 + 8)
         traffic = 1 + len(returned), f"{sum(returned) / 1e6:.2f} MB", f"{formula / 1e6:.2f} MB"
         times = f"{seconds:.2f} s", f"{local_seconds:.2f} s"

@@ -15,8 +15,10 @@ from benchmarks.tools import race, table, timed, within
 from swarmclust import SwarmFuzzyCMeans, SwarmKMeans, segment
 
 _USUAL = np.array([30_000, 20, 20])  # rows, columns, clusters
-_WIDE, _SPARSE = np.array([10_000, 128, 256]), np.array([10_000, 10_000, 20])
-_NON_ZEROS, _BATCHES = 20, 20
+_WIDE = np.array([10_000, 128, 256])
+_SPARSE = np.array([10_000, 10_000, 20])
+_NON_ZEROS = 20  # words in a text
+_BATCHES = 20
 _SPARE_BYTES = 1e9
 _LONG_SECONDS = 1  # a longer call is timed once, as its memory is traced
 _Job = Callable[[Any, int], Callable[[], object]]

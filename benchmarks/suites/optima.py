@@ -8,7 +8,7 @@ import pandas as pd
 from benchmarks.tools import features, sse, table
 from swarmclust import SwarmKMeans
 
-_PRINTED_DIGITS = 3e-5
+_REACHED = 3e-5  # a gap so small is within the rounding of the published values
 
 
 def run(data: Path) -> str:
@@ -32,7 +32,7 @@ def run(data: Path) -> str:
         (
             name,
             len(some),
-            (some <= _PRINTED_DIGITS).sum(),
+            (some <= _REACHED).sum(),
             f"{some.mean():z.3%}",
             f"{some.max():z.3%}",
         )

@@ -14,7 +14,8 @@ import numpy as np
 from benchmarks.tools import features, table, timed
 from swarmclust import SwarmKMeans, optimizers
 
-_EVALUATIONS, _DIMENSIONS = 3000, 30
+_EVALUATIONS = 3000
+_DIMENSIONS = 30  # of the sphere function
 _COUNTERPARTS = {
     "abc": "OriginalABC",
     "aco": "OriginalACOR",
@@ -48,6 +49,7 @@ print(json.dumps(seconds))
 
 
 def _each(*call: object, **options: object) -> float:
+    """Return the seconds of one evaluation, in the quickest of five calls."""
     return min(timed(*call, **options)[0] for _ in range(5)) / _EVALUATIONS
 
 

@@ -8,7 +8,8 @@ from benchmarks.tools import table
 from swarmclust import SwarmKMeans, optimizers
 from swarmclust.comparison.papers.sets import read_set
 
-_SEEDS, _EVALUATIONS = 10, 10_000
+_SEEDS = 10
+_EVALUATIONS = 10_000
 # The last three sets were not used to choose between the forms of any rival.
 _SETS = {"iris": 3, "wine": 3, "glass": 6, "cmc": 3, "ecoli": 8, "vowel": 6}
 _SETS |= {"haberman": 2, "thyroid": 3, "soybean_small": 4}
@@ -25,8 +26,8 @@ def run(data: Path) -> str:
     sets = [(read_set(data / "papers" / f"{name}.csv")[0], k) for name, k in _SETS.items()]
     costs = {name: [_mean_cost(name, *each) for each in sets] for name in optimizers.names()}
     chance, rows = costs.pop("random"), []
-    for name, own in costs.items():
-        gaps = 100 * (np.divide(own, chance) - 1)
+    for name, by_set in costs.items():
+        gaps = 100 * (np.divide(by_set, chance) - 1)
         spread = (f"{gap:+.1f}%" for gap in np.quantile(gaps, [0, 0.5, 1]))
         rows.append([f"`{name}`", (gaps < 0).sum(), *spread])
     return table(["Optimiser", "Sets won", "Best set", "Median", "Worst set"], rows)

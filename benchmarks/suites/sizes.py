@@ -74,7 +74,7 @@ def run(data: Path) -> str:
         theirs, labels = timed(peer.fit_predict, X)
         ours = partial(_labels, X, k, low, high)
         times, results = zip(*(timed(ours, seed) for seed in range(SEEDS)), strict=True)
-        gaps = np.array([_sse(X, own, low, high) for own in results]) / _sse(X, labels, low, high)
+        gaps = np.array([_sse(X, each, low, high) for each in results]) / _sse(X, labels, low, high)
         ratios.append(theirs / np.mean(times))
         speed = f"{theirs:.1f} s", f"{np.mean(times):.3f} s", f"{ratios[-1]:.0f}x"
         quality = (f"{gap - 1:+.3%}" for gap in (np.median(gaps), gaps.max()))
