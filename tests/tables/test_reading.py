@@ -242,10 +242,27 @@ def test_files_of_a_folder_that_disagree_on_a_type(tmp_path):
 
 def test_sheets_by_name_and_number():
     book = workbook(First=[["a"], [1], [2], [4]], Second=[["b"], [5], [6], [8]])
-    chosen = [read(book, sheet=sheet).columns for sheet in (None, "second", "2")]
-    assert chosen == [["a"], ["b"], ["b"]]
+    chosen = [read(book, sheet=sheet).columns for sheet in (None, "second", "2", 2)]
+    assert chosen == [["a"], ["b"], ["b"], ["b"]]
     with pytest.raises(ValueError, match="It has First and Second"):
         read(book, sheet="Third")
+
+
+@pytest.mark.filterwarnings("ignore:Unknown worksheet")
+def test_a_workbook_of_only_charts_is_refused():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        chart = book.add_chart({"type": "bar"})
+        chart.add_series({"values": "=Elsewhere!$A$1:$A$2"})
+        book.add_chartsheet().set_chart(chart)
+    with pytest.raises(ValueError, match="has no sheet of cells"):
+        read(file.getvalue())
+
+
+@pytest.mark.parametrize("variant", ["title", "workbook"])
+@pytest.mark.parametrize("row", [-100, -1, 50, 10**30, "1", 1.0])
+def test_a_header_row_that_is_no_row_is_refused(variant, row):
+    with pytest.raises(ValueError, match="`header_row` must be"):
+        read(SAME[variant], header_row=row)
 
 
 @given(

@@ -12,7 +12,7 @@ import numpy as np
 import polars as pl
 
 from swarmclust.files.limits import check_shape
-from swarmclust.tables.formats.margins import HEAD_ROWS, TextRows, find_layout, trim
+from swarmclust.tables.formats.margins import HEAD_ROWS, TextRows, find_layout, head_length, trim
 from swarmclust.tables.formats.quoting import check_line_breaks, standard_form
 from swarmclust.tables.options import ReadOptions
 from swarmclust.tables.table import Table, unique_names
@@ -157,7 +157,7 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
     if len(separator.encode()) != 1 or separator in '"\r\n':
         raise ValueError(f"`separator` must be one character, tab or space; got {separator!r}.")
     data = standard_form(source, data, separator, options.quotes)
-    head = list(islice(_records(data, separator), HEAD_ROWS + (options.header_row or 0)))
+    head = list(islice(_records(data, separator), head_length(options.header_row)))
     layout = find_layout(source, head, options.header_row)
     widths = Counter(len(row) for row in head[layout.start :] if row)
     usual = widths.most_common(1)[0][0] if widths else 0

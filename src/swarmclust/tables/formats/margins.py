@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import zip_longest
+from numbers import Integral
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,7 @@ import polars as pl
 
 from swarmclust.common.arrays import Array
 from swarmclust.common.words import named_rows
+from swarmclust.files.limits import MOST_CELLS
 from swarmclust.tables.formats.total_rows import ends_in_a_totals_name, find_totals
 from swarmclust.tables.spellings import MISSING
 from swarmclust.tables.table import Table
@@ -186,13 +188,22 @@ def _with_survey_rows(head: TextRows, header: int, tops: Sequence[int]) -> Layou
     return None
 
 
+def head_length(header_row: int | None) -> int:
+    """Return how many of a table's first rows `find_layout` needs."""
+    if header_row is None:
+        return HEAD_ROWS
+    if not isinstance(header_row, Integral) or not 0 <= header_row <= MOST_CELLS:
+        raise ValueError(f"`header_row` must be a row's number, or 0 for none; got {header_row!r}.")
+    return HEAD_ROWS + header_row
+
+
 def find_layout(source: str, head: TextRows, header_row: int | None) -> Layout:
     """Find the header and the start of the data among the first rows."""
     filled = [i for i, row in enumerate(head) if any(cell.strip() for cell in row)]
     if not filled:
         raise ValueError(f"{source} is empty. Check the export that made it.")
     if header_row is not None:
-        if not 0 <= header_row <= len(head):
+        if header_row > len(head):
             raise ValueError(f"`header_row` must be between 0 and {len(head)} for {source}.")
         if header_row == 0:
             return Layout(None, 0)

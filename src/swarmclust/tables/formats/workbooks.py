@@ -22,7 +22,7 @@ import polars as pl
 from swarmclust.common.words import listed
 from swarmclust.files.limits import MOST_SHEET_CELLS, check_archive
 from swarmclust.files.outputs import SHEETS_PROPERTY, is_own_workbook
-from swarmclust.tables.formats.margins import HEAD_ROWS, find_layout, trim
+from swarmclust.tables.formats.margins import HEAD_ROWS, find_layout, head_length, trim
 from swarmclust.tables.formats.merged import Merged
 from swarmclust.tables.formats.opendocument import merged_ranges
 from swarmclust.tables.options import ReadOptions
@@ -94,6 +94,12 @@ def _rows(sheet: Any, most: int | None = None) -> list[list[Any]]:
     return sheet.to_python(skip_empty_area=False, nrows=most, preserve_errors=True)
 
 
+def _holds_a_table(sheet: Any) -> bool:
+    """Whether more than two of a sheet's first rows have a cell that starts with a number."""
+    rows = _rows(sheet, HEAD_ROWS)
+    return sum(any(re.match(r"-?\d", _text(cell)) for cell in row) for row in rows) > 2
+
+
 def _choose_sheet(
     source: str, book: Any, wanted: str | None, merges: bool
 ) -> tuple[Any, list[str]]:
@@ -102,6 +108,8 @@ def _choose_sheet(
 
     sheets = [sheet for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     names = [sheet.name for sheet in sheets]
+    if not names:
+        raise ValueError(f"{source} has no sheet of cells. Check the export that made it.")
     load = partial(book.get_sheet_by_name, load_merged_cells=merges)
     if wanted is not None:
         if wanted not in names and wanted.isdecimal() and 1 <= int(wanted) <= len(names):
@@ -112,13 +120,12 @@ def _choose_sheet(
             raise ValueError(f"{source} has no sheet {wanted!r}. It has {listed(names)}.") from None
         return load(name), []
     visible = [s.name for s in sheets if s.visible == SheetVisibleEnum.Visible] or names
-    for name in [*visible, *visible[:1]]:
-        sheet = load(name)
-        numbered = [
-            row for row in _rows(sheet, HEAD_ROWS) if any(re.match(r"-?\d", _text(c)) for c in row)
-        ]
-        if len(numbered) > 2:
+    for name in visible:
+        if _holds_a_table(sheet := load(name)):
             break
+    else:
+        name = visible[0]
+        sheet = load(name)
     note = f"Read sheet {name!r} of {listed(names)}; `sheet` chooses another."
     return sheet, [note] if len(names) > 1 else []
 
@@ -137,7 +144,7 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        sheet = options.sheet
+        sheet = None if options.sheet is None else str(options.sheet)  # Python may give a number
         if raw.startswith(b"PK"):
             _check_size(source, raw)
             if sheet is None and is_own_workbook(zipfile.ZipFile(io.BytesIO(raw))):
@@ -154,7 +161,7 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
             f"{source} is damaged, protected or not a workbook ({error}). Save it again as XLSX."
         ) from None
     merged.fill_down()
-    head = [list(map(_text, row)) for row in native[: HEAD_ROWS + (options.header_row or 0)]]
+    head = [list(map(_text, row)) for row in native[: head_length(options.header_row)]]
     layout = find_layout(source, head, options.header_row)
     merged.fill_across(layout.header)
     tiers = [map(_text, native[row]) for row in merged.header_rows(layout)]
