@@ -21,6 +21,7 @@ from swarmclust.tables import numbers
 from swarmclust.tables.formats import delimited
 from swarmclust.tables.options import ReadOptions
 from swarmclust.tables.reading import read_table
+from swarmclust.tables.table import unique_names
 
 NAN = float("nan")
 CLEAN = "name,a,b\nx,1.5,2000\ny,3.25,4100\nz,5,6500\n"
@@ -450,3 +451,8 @@ def test_formulas_without_results_are_named(result, noticed):
 def test_other_formats_are_named_as_such(content, name):
     with pytest.raises(ValueError, match="a format that is not read"):
         read(content, name)
+
+
+def test_repeated_names_are_numbered_past_those_that_are_taken():
+    assert unique_names(["a", "a", "a_2", " a", "a_2"]) == ["a", "a_3", "a_2", "a_4", "a_2_2"]
+    assert unique_names(["a"] * 100_000)[-1] == "a_100000"

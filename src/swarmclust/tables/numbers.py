@@ -184,7 +184,7 @@ def _lists_options(column: pl.Series, beside_points: bool) -> bool:
 
 def _ticked(columns: Sequence[pl.Series], numbers: Mapping[str, Numbers]) -> set[str]:
     """Return the columns that were read with decimal commas, but are lists of options."""
-    commas = [name for name, read in numbers.items() if read.decimal == ","]
+    commas = {name for name, read in numbers.items() if read.decimal == ","}
     if not commas:
         return set()
     points = any(read.decimal == "." for read in numbers.values()) or any(

@@ -83,14 +83,18 @@ def literal_names(header: Sequence[str]) -> list[str]:
 def unique_names(header: Iterable[str]) -> list[str]:
     """Return trimmed names, with blank ones filled in and repeated ones numbered."""
     wanted = literal_names([name.strip() or f"column_{j}" for j, name in enumerate(header, 1)])
-    taken, names = set(wanted), dict[str, None]()
+    taken, names = set(wanted), []
+    last_numbers: dict[str, int] = {}
     for name in wanted:
-        fresh, number = name, 1
-        while fresh in names or (number > 1 and fresh in taken):
-            number += 1
-            fresh = f"{name}_{number}"
-        names[fresh] = None
-    return list(names)
+        if name not in last_numbers:
+            last_numbers[name] = 1
+            names.append(name)
+            continue
+        while (numbered := f"{name}_{last_numbers[name] + 1}") in taken:
+            last_numbers[name] += 1
+        taken.add(numbered)
+        names.append(numbered)
+    return names
 
 
 def without_apostrophe(text: str) -> str:
