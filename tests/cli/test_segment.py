@@ -12,6 +12,7 @@ from PIL import Image
 
 import swarmclust
 from swarmclust import segment
+from swarmclust.tables.reading import read_table
 
 
 def predicted(cli, *args):
@@ -170,3 +171,31 @@ def test_an_array_is_segmented_in_a_process_that_was_forked_after_polars_ran(n_r
     child.kill()
     assert child.exitcode == 0
     assert results.get() == expected
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        ({"a": [1, 2, 3], "b": [1, 2]}, "from 2 to 3 rows"),
+        ({"a": [1, 2, 3], "b": "x"}, "Column 'b' is a str"),
+        (np.zeros((4, 4, 3)), r"the shape \(4, 4, 3\)"),
+        (None, "is a NoneType"),
+    ],
+)
+def test_what_is_no_table_is_refused(data, message):
+    with pytest.raises(ValueError, match=message):
+        segment(data, 2)
+
+
+@pytest.mark.parametrize("out", ["o.csv", "o.xlsx", "o.parquet"])
+def test_types_that_polars_lacks_are_clustered_or_written(cli, out):
+    x = np.longdouble([1.5, 2.5, 9.5, 8.5])
+    days = pd.date_range("2024-01-01", periods=4, tz="Europe/Paris")
+    fields = [x, days.tz_localize(None).to_numpy("M8[s]"), np.full(4, 1j)]
+    np.save("records.npy", np.rec.fromarrays(fields, names="x,when,note"))
+    notes = pl.Series([1j] * 4, dtype=pl.Object)
+    for data in "records.npy", {"x": x, "when": days, "note": notes}:
+        assert segment(data, 2, columns="x", out=out).labels.tolist() == [0, 0, 1, 1]
+        written = read_table(out).cells
+        assert str(written["when"][1]).startswith("2024-01-02")
+        assert written["note"].to_list() == ["1j"] * 4

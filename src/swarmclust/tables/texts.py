@@ -28,7 +28,7 @@ def cell_text(cell: Any) -> str | None:
 
 def as_text(column: pl.Series) -> pl.Series:
     """Return a column of any type as text that loses none of its digits."""
-    if column.dtype.is_nested() or column.dtype == pl.Binary:
+    if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Object):
         try:
             cells = column.to_list()
         except (ValueError, OverflowError) as error:  # a list with a date that Python cannot hold

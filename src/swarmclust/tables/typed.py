@@ -115,7 +115,7 @@ def parquet_columns(piece: Piece, clustered: Container[str]) -> list[pl.Series]:
     elif table.native is not None:
         columns = list(map(_from_sheet, table.cells, zip(*table.native, strict=True)))
     else:
-        columns = table.cells.get_columns()
+        columns = [as_text(c) if c.dtype == pl.Object else c for c in table.cells]
     uses = Counter([*table.header, *table.cells.columns])
     return [
         column.alias(name) if name.strip() and uses[name] == 1 else column

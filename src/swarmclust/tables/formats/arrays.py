@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Container
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ import polars as pl
 from swarmclust.common.arrays import Array
 from swarmclust.files.limits import check_shape
 from swarmclust.tables.formats.stored import StoredFile
+from swarmclust.tables.frames import as_series
 from swarmclust.tables.table import Table, unique_names
 
 
@@ -28,12 +30,22 @@ def _open(source: object, file: Path | bytes) -> Array:
     return array
 
 
+def _field(name: str, cells: Array) -> pl.Series:
+    """Return a field of records, in its own type if Polars has that."""
+    with suppress(ValueError):  # Polars lacks most of NumPy's units of time
+        if (column := pl.Series(name, cells)).dtype != pl.Object:
+            return column
+    return as_series(name, cells)
+
+
 def _cells(source: object, array: Array) -> pl.DataFrame:
     if array.dtype.names:
-        return pl.DataFrame({name: array[name] for name in array.dtype.names})
-    rows, dtype = array[:, None] if array.ndim == 1 else array, array.dtype.newbyteorder("=")
+        return pl.DataFrame([_field(name, array[name]) for name in array.dtype.names])
+    rows = array[:, None] if array.ndim == 1 else array
     check_shape(str(source), *rows.shape)
-    rows = np.array(rows, dtype if dtype.kind in "iu" or dtype == "f4" else float, order="F")
+    dtype = array.dtype.newbyteorder("=")
+    is_kept = dtype.kind in "iu" or dtype == np.float32
+    rows = np.array(rows, dtype if is_kept else np.float64, order="F")
     return pl.from_numpy(rows, unique_names([""] * rows.shape[1]), orient="row")
 
 
