@@ -1,5 +1,6 @@
 """The library names parameters, and the command line names flags."""
 
+import io
 import re
 from pathlib import Path
 
@@ -20,6 +21,18 @@ def test_one_error_in_both_languages(cli):
 def test_an_estimators_error_names_the_flag(cli, customers):
     with pytest.raises(ValueError, match=r"^--max-time must be"):
         cli("fit", "customers.csv", "--max-time", "0")
+
+
+@pytest.mark.parametrize("flag", ["--jobs", "--seed"])
+def test_reproduce_names_the_flag(cli, flag):
+    with pytest.raises(ValueError, match=f"^{flag} must be"):
+        cli("reproduce", "asfa", "--out", "results", f"{flag}=-5")
+
+
+def test_the_command_in_a_report_reads_standard_input_again(cli, monkeypatch):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(b"x\n1\n2\n8\n9\n")))
+    cli("fit", "-", "-k", 2, "--report", "r.html")
+    assert "swarmclust fit - -k 2" in Path("r.html").read_text("utf-8")
 
 
 def test_values_are_quoted_for_a_shell_and_other_words_stay():

@@ -10,6 +10,7 @@ from cyclopts import Parameter
 
 from swarmclust.cli.console import notice, printing_notices, show
 from swarmclust.cli.flags import Output, Reading, Source, command_line, flag_of, with_flags
+from swarmclust.common.notices import bare_name
 from swarmclust.segmentation.job import STDOUT, Job
 from swarmclust.tables.options import ReadOptions
 
@@ -160,7 +161,8 @@ def fit(
     result = run_fit(job, request, names=names[0] if len(names) == 1 else names, **parameters)
     flags = parameters | request._asdict() | asdict(job.reading) | {"names": names} | files
     flags["metric"] = parameters.get("metric")
-    result.command, summary = command_line(["fit", result.summary.title], flags), result.summary
+    result.command = command_line(["fit", bare_name(data)], flags)
+    summary = result.summary
     summary.notes = list(map(with_flags, summary.notes))
     summary.left_out = {name: with_flags(why) for name, why in summary.left_out.items()}
     write_report_and_model(job, result)

@@ -36,7 +36,7 @@ _PARAMETERS = (
 _MARKED = re.compile(rf"`({_PARAMETERS})(?:=('[^'`]*'|[^\s`]+))?`")
 # Estimators name their parameters without them. No sentence has these words in another sense.
 _BARE = re.compile(
-    r"(?<![^\s(])(n_clusters|random_state|n_threads|m(?:in|ax)_cluster_size"
+    r"(?<![^\s(])(n_clusters|random_state|n_threads|n_jobs|m(?:in|ax)_cluster_size"
     r"|max_(?:clusters|time|evaluations))(?:=('\w*'|[-\d.]*\d))?(?![\w=]|\.\w)"
 )
 

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Literal
 
-from swarmclust.cli.console import notice
+from swarmclust.cli.console import notice, printing_notices
+from swarmclust.cli.flags import with_flags
 
 
+@printing_notices()
 def reproduce(
     paper: Literal["iboa", "asfa", "wbadpc", "qpso-fcm", "sfla-fcm"],
     /,
@@ -28,7 +30,6 @@ def reproduce(
         seed: Decides the seed of every run.
         jobs: The most runs at once. By default, the usable cores.
     """
-    from swarmclust.cli.flags import with_flags
     from swarmclust.cli.sheets import show_sheets
     from swarmclust.comparison.papers import reproduction
 

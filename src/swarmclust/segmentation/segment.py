@@ -4,6 +4,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from swarmclust.common.notices import bare_name
 from swarmclust.preparation.codes import Missing
 from swarmclust.preparation.columns import Request
 from swarmclust.preparation.names import Names
@@ -121,7 +122,7 @@ def segment(
     result = run_fit(
         job, request, method, names, n_clusters=n_clusters, random_state=random_state, **given
     )
-    words = [repr(result.summary.title) if job.inputs else "data", repr(n_clusters)]
+    words = [repr(bare_name(data)) if job.inputs else "data", repr(n_clusters)]
     words += [f"{key}={value!r}" for key, value in shown.items() if value is not None]
     result.command = f"swarmclust.segment({', '.join(words)})"
     write_report_and_model(job, result)
