@@ -199,3 +199,16 @@ def test_types_that_polars_lacks_are_clustered_or_written(cli, out):
         written = read_table(out).cells
         assert str(written["when"][1]).startswith("2024-01-02")
         assert written["note"].to_list() == ["1j"] * 4
+
+
+def test_a_numpy_count_of_clusters_is_lowered_to_the_colours(tmp_path):
+    Image.fromarray(np.uint8([[0, 9]])).save(tmp_path / "p.png")
+    assert segment(tmp_path / "p.png", np.int64(5)).n_clusters == 2
+
+
+def test_a_transparent_pixel_never_gets_a_clusters_number(cli):
+    centers = pl.DataFrame({"grey": np.arange(300.0)})
+    swarmclust.save(swarmclust.KMeans(300, init=centers.to_numpy()).fit(centers), "m")
+    Image.fromarray(np.uint8([[[7, 255], [0, 0]]])).save("in.png")
+    cli("predict", "m", "in.png", "--label-image", "labels.png")
+    assert np.asarray(Image.open("labels.png")).tolist() == [[7, 65535]]

@@ -104,9 +104,9 @@ class IndexedPicture:
             notice_losses(path, values.dtype, metadata)
         write_picture(path, self._spread(values, blank or 0)[..., None], metadata, None)
 
-    def write_labels(self, path: Path, labels: Array) -> None:
+    def write_labels(self, path: Path, labels: Array, n_clusters: int) -> None:
         """Write each pixel's cluster number. Transparent pixels get the largest value."""
-        kind = np.uint8 if labels.max() < 255 else np.uint16
+        kind = np.uint8 if n_clusters <= 255 else np.uint16
         self._write_plane(path, labels.astype(kind), np.iinfo(kind).max, quiet=False)
 
     def write_memberships(self, path: Path, shares: Array, quiet: bool = False) -> None:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -71,7 +72,7 @@ def _write(
     if job.out is not None:
         picture.write_recolored(job.out, _palette(picture, model, labels), labels)
     if job.label_image is not None:
-        picture.write_labels(job.label_image, labels)
+        picture.write_labels(job.label_image, labels, k)
     if maps:
         shares = model.memberships(picture.colors, fitted)
         with Workers(getattr(model.estimator, "n_threads", None)) as workers:
@@ -91,7 +92,8 @@ def segment_picture(job: Job, estimator: Any) -> Fitted:
     # Evenly spaced pixels, so that each colour is drawn in proportion to its count.
     spaced = np.linspace(0, visible - 1, min(visible, _SAMPLED_PIXELS)).round()
     drawn = np.searchsorted(counts.cumsum(), spaced, side="right")
-    if isinstance(k := getattr(estimator, "n_clusters", None), int) and k > len(colors):
+    k: Any = getattr(estimator, "n_clusters", "auto")
+    if isinstance(k, Integral) and k > len(colors):
         found = counted(len(colors), "colour")
         notice(f"`n_clusters={k}` is more than the {found}, so it is lowered.")
         estimator.set_params(n_clusters=len(colors))
