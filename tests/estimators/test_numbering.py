@@ -45,6 +45,14 @@ def test_sparse_and_lazy_rows_keep_the_numbers(form):
     np.testing.assert_array_equal(model.labels_, TRUTH)
 
 
+def test_many_given_centres_number_the_clusters_of_sparse_rows():
+    rows = sparse.random_array((400, 30), density=0.3, rng=0, format="csr")
+    given = rows[:130].toarray()
+    model = SwarmKMeans(130, init=given, effort="fast", random_state=0).fit(rows)
+    assert len(model.history_.centers[0]) == 0
+    assert match(model.cluster_centers_, given, Workers(1)).tolist() == [*range(130)]
+
+
 def test_a_centre_that_moves_far_leaves_the_others_their_numbers():
     rows = np.repeat([[0.0], [10], [20], [30]], 5, axis=0)
     model = SwarmKMeans(4, init=[[-9], [0.5], [10.5], [20.5]]).fit(rows)

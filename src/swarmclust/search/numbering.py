@@ -25,6 +25,8 @@ def match(centers: Array, earlier: Array, workers: Workers) -> Array:
     each other's nearest are paired first, and the rest in groups.
     """
     numbers = np.full(len(centers), -1)
+    if not len(centers):  # the early records of a fit on sparse rows hold none
+        return numbers
     if max(len(centers), len(earlier)) > _MANY:
         forth = MemoryBackend(centers, None, workers).labels(earlier)
         back = MemoryBackend(earlier, None, workers).labels(centers)
