@@ -250,3 +250,11 @@ def test_a_dense_batch_cannot_ask_of_earlier_sparse_ones_what_they_refuse(change
 def test_weights_too_small_to_sum_are_refused_at_once(name):
     with pytest.raises(ValueError, match="Scale it up"):
         getattr(SwarmKMeans(2), name)(np.eye(4), sample_weight=np.full(4, 1e-320))
+
+
+def test_given_centres_that_wait_for_rows_have_length_1_under_cosine():
+    rows, model = (
+        [[1.0, 0], [0, 1]],
+        SwarmKMeans(3, metric="cosine", init=[[5, 0], [-5, 0], [0, 5]]),
+    )
+    assert model.partial_fit(rows).cluster_centers_.tolist() == [[1, 0], [-1, 0], [0, 1]]
