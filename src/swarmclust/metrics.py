@@ -91,6 +91,8 @@ def error_rate(labels_true: ArrayLike, labels: ArrayLike) -> float:
     check_consistent_length(labels_true, labels)
     for name, values in {"labels_true": labels_true, "labels": labels}.items():
         array = np.asanyarray(values)
+        if array.ndim != 1 or not len(array):
+            raise ValueError(f"{name} has shape {array.shape}. Give one label for each row.")
         as_masked = np.ma.masked_invalid(array) if array.dtype.kind == "f" else values
         refuse_missing(as_masked, name, "Leave out the rows that have no label.")
     counts = sklearn.metrics.cluster.contingency_matrix(labels_true, labels)

@@ -134,6 +134,10 @@ def test_the_evaluation_budget_holds(budget, objective):
     assert_exact(model, X)
 
 
+def test_a_budget_too_large_for_64_bits_is_no_limit():
+    assert fit(B, 2, max_evaluations=10**30, max_iter=2).cost_ == 4
+
+
 def test_max_iter_replaces_the_efforts_rule():
     assert fit(blobs(200, 2, 4)[0], 4, effort="fast", max_iter=25).n_iter_ == 25
 
@@ -252,6 +256,8 @@ def test_score_refuses_a_value_just_past_the_limit(weights):
         {"refine": "none"},
         {"init": "k-means++"},
         {"init": [[1.0]]},
+        {"init": None},
+        {"init": len},
         {"n_threads": 0},
         {"random_state": "a"},
     ],
@@ -259,6 +265,10 @@ def test_score_refuses_a_value_just_past_the_limit(weights):
 def test_a_wrong_parameter_is_named(wrong):
     with pytest.raises(ValueError, match=next(iter(wrong))):
         SwarmKMeans(2).set_params(**wrong).fit(B)
+
+
+def test_the_default_optimiser_yields_to_an_index_in_any_letter_case():
+    assert fit(B, 2, objective="silhouette", optimizer="Memetic").labels_.tolist() == SPLIT
 
 
 def test_default_effort_reaches_the_papers_optima(shared_data):

@@ -183,6 +183,7 @@ HIDDEN = np.ma.masked_equal([[1.0, 0], [0, 1], [0.5, 0.5]], 0.5)
         (lambda: metrics.xie_beni(HIDDEN, HIDDEN.data, X[:2]), "X contains NaN at row 2"),
         (lambda: metrics.xie_beni(X[:3], HIDDEN.data, WIDE[:2]), "300 columns"),
         (lambda: metrics.xie_beni(X[:3], HIDDEN.data, X[:2], np.nan), "fuzziness"),
+        (lambda: metrics.error_rate([], []), "labels_true has shape"),
         (lambda: metrics.error_rate([0, 1, np.nan], [0, 1, 1]), "labels_true .* row 2"),
         (lambda: metrics.error_rate(["a", "b", None], [0, 1, 1]), "labels_true .* row 2"),
         (lambda: metrics.error_rate([0, 1, 1], HIDDEN[:, 0]), "labels contains NaN at row 2"),

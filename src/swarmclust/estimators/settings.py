@@ -3,12 +3,15 @@
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from swarmclust.backends.base import Backend
 from swarmclust.common import checks
 from swarmclust.estimators.rows import check_centers
 from swarmclust.estimators.sizes import read_size_limits
 from swarmclust.estimators.sparse import check_sparse_search
 from swarmclust.kernels.arrays import Array
+from swarmclust.metrics import index_named
 from swarmclust.objectives import Objective
 from swarmclust.optimizers import Memetic, resolve
 from swarmclust.optimizers.baselines import OneStart
@@ -47,6 +50,11 @@ def check_many_clusters(
 def _start(init: Any, k: int, d: int) -> str | Array:
     if isinstance(init, str):
         return checks.check_choice("init", init, INITS)
+    if np.ndim(init) != 2:
+        raise ValueError(
+            f"init must be one of {', '.join(map(repr, INITS))}, or centres of shape {(k, d)}; "
+            f"got {init!r:.60}."
+        )
     centers = check_centers("init", init, d)
     if len(centers) != k:
         raise ValueError(
@@ -56,25 +64,27 @@ def _start(init: Any, k: int, d: int) -> str | Array:
 
 
 def _strategy(
-    optimizer: Any, refine: str, has_cost_function: bool
+    optimizer: Any, refine: str, objective: Any
 ) -> tuple[type[Strategy], Searcher | None]:
     """Return the strategy that `optimizer` calls for, and the optimiser that it runs."""
     if optimizer is None or isinstance(optimizer, OneStart):
         return OneStartStrategy, None
     is_default = isinstance(optimizer, str) and optimizer.lower() == "memetic"
-    if is_default or isinstance(optimizer, Memetic):
-        if has_cost_function:
-            raise ValueError(
-                "The memetic optimiser cannot follow a callable objective, as its moves lower "
-                "distances. Choose another, such as optimizer='pso' with refine='none'."
-            )
-        if refine != "each":
-            raise ValueError(
-                f"The memetic optimiser needs refine='each'; got refine={refine!r}. Leave refine "
-                "out, or choose another optimiser, such as optimizer='pso'."
-            )
-        return MemeticStrategy, None if is_default else resolve(optimizer)
-    return VectorStrategy, resolve(optimizer)
+    if not (is_default or isinstance(optimizer, Memetic)):
+        return VectorStrategy, resolve(optimizer)
+    if is_default and index_named(objective):  # the default's moves cannot follow an index
+        return VectorStrategy, resolve("pso")
+    if cost_function_of(objective):
+        raise ValueError(
+            "The memetic optimiser cannot follow an index or a callable objective, as its moves "
+            "lower distances. Choose another, such as optimizer='pso' with refine='none'."
+        )
+    if refine != "each":
+        raise ValueError(
+            f"The memetic optimiser needs refine='each'; got refine={refine!r}. Leave refine out, "
+            "or choose another optimiser, such as optimizer='pso'."
+        )
+    return MemeticStrategy, None if is_default else resolve(optimizer)
 
 
 def read_settings(
@@ -83,13 +93,9 @@ def read_settings(
     """Check an estimator's search parameters, for `k` centres among the rows of `backend`."""
     refine = checks.check_choice("refine", estimator.refine, REFINEMENTS)
     named = estimator.objective
-    cost_function, optimizer = cost_function_of(named), estimator.optimizer
-    if cost_function and isinstance(named, str):
-        if k < 2:
-            raise ValueError(f"objective={named!r} needs two clusters or more; got n_clusters={k}.")
-        if optimizer == "memetic":  # the default, whose moves cannot follow an index
-            optimizer = "pso"
-    strategy, optimizer = _strategy(optimizer, refine, cost_function is not None)
+    if k < 2 and index_named(named):
+        raise ValueError(f"objective={named!r} needs two clusters or more; got n_clusters={k}.")
+    strategy, optimizer = _strategy(estimator.optimizer, refine, named)
     max_time = estimator.max_time
     settings = Settings(
         objective=objective,
@@ -102,7 +108,7 @@ def read_settings(
         max_time=None if max_time is None else checks.check_above("max_time", max_time, 0, "None"),
         max_evaluations=checks.check_optional_count("max_evaluations", estimator.max_evaluations),
         max_iter=checks.check_optional_count("max_iter", estimator.max_iter),
-        cost_function=cost_function,
+        cost_function=cost_function_of(named),
         began=began,
     )
     check_many_clusters(settings, backend, k, checks.is_auto(estimator.n_clusters))
