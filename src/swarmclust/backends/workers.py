@@ -46,11 +46,14 @@ def _signal() -> threading.Lock:
 class _Stage:
     """The tasks of one call, in *shares*. A thread takes those of its own share first."""
 
-    def __init__(self, function: Callable[[Any], Any], shares: list[Sequence[Any]]) -> None:
-        self._function, positions = function, itertools.count()
-        self._shares = [deque([(next(positions), item) for item in share]) for share in shares]
+    def __init__(
+        self, function: Callable[[Any], Any], items: Sequence[Any], share_size: int
+    ) -> None:
+        self._function = function
+        tasks, starts = list(enumerate(items)), range(0, len(items), share_size)
+        self._shares = [deque(tasks[start : start + share_size]) for start in starts]
         self._arrivals = itertools.count()
-        self.results: list[Any] = [None] * next(positions)
+        self.results: list[Any] = [None] * len(items)
         self.errors: dict[int, BaseException] = {}
         self.n_threads = 0  # those that are at work on it
         self.finished = _signal()
@@ -126,30 +129,27 @@ class Workers:
         items: Sequence[Item],
         work: float,
         deadline: float = math.inf,
+        *,
+        share_size: int | None = None,
     ) -> list[Result]:
         """Apply `function` to `items` of about `work` each, hurrying them after `deadline`.
 
         Results come back in the order of the items, and of several errors the first is raised.
         Long tasks leave the user's thread even when there is one worker: a thread inside a kernel
-        hears neither Ctrl-C nor the clock.
+        hears neither Ctrl-C nor the clock. With `share_size`, the items are cut into shares of
+        that many, and each thread begins with another.
         """
-        return self._run(function, [items], work, deadline)
-
-    def _run(
-        self,
-        function: Callable[[Item], Result],
-        shares: list[Sequence[Item]],
-        work: float,
-        deadline: float,
-    ) -> list[Result]:
         self._check_open()
         is_long = work > _TOO_LONG_TO_BLOCK and threading.current_thread() not in self._threads
         only_watches = is_long or deadline < math.inf
-        count = sum(map(len, shares))
-        n_threads = self._threads_for(count, work)
-        if not count or (n_threads == 1 and not only_watches):
-            return [function(item) for share in shares for item in share]
-        stage = _Stage(function, shares)
+        n_threads = self._threads_for(len(items), work)
+        if not len(items) or (n_threads == 1 and not only_watches):
+            return [function(item) for item in items]
+        stage = _Stage(function, items, share_size or len(items))
+        return self._run(stage, n_threads, deadline, only_watches)
+
+    def _run(self, stage: _Stage, n_threads: int, deadline: float, only_watches: bool) -> list[Any]:
+        """Set `n_threads` to work on `stage`. The caller is one of them, unless it only watches."""
         with self._lock:
             self._check_open()
             self._stages.append(stage)
@@ -198,12 +198,13 @@ class Workers:
             length = min(max((size - bounds[-1]) / 2, shortest), longest / 2)
             bounds.append(min(bounds[-1] + padded(math.ceil(length), unit), size))
         pairs = list(itertools.pairwise(bounds))
-        shares: list[Sequence[tuple[int, int]]] = [
-            [(start + a, min(start + b, n)) for a, b in pairs if start + a < n]
+        spans = [
+            (start + a, min(start + b, n))
             for start in range(0, n, size)
+            for a, b in pairs
+            if start + a < n
         ]
-        each = n * work / sum(map(len, shares))
-        self._run(lambda span: function(*span), shares, each, math.inf)
+        self.map(lambda span: function(*span), spans, n * work / len(spans), share_size=len(pairs))
 
     def _threads_for(self, count: int, work: float) -> int:
         """Return how many threads `count` items of about `work` each are worth."""
