@@ -196,7 +196,7 @@ class BatchSearch(CenterSearch):
             due.settings,
             effort=stream_effort(due.settings.effort),
             rng=np.random.default_rng(due.seed),
-            init=earlier if earlier is not None and starts_there else due.settings.init,
+            given_centers=earlier if starts_there else due.settings.given_centers,
             began=began,
         )
         bar = progress_bar(settings, bool(self.verbose))

@@ -114,12 +114,12 @@ class KMeans(BatchSearch):
     def _has_centers(self) -> bool:
         return not (isinstance(self.init, str) or callable(self.init))
 
-    def _start(self, backend: Backend, k: int, random_state: Any) -> str | Array:
-        """Return `init` as the search takes it."""
+    def _given_centers(self, backend: Backend, k: int, random_state: Any) -> Array | None:
+        """Return the centres that `init` is or makes, if any."""
         init = self.init
         if isinstance(init, str):
             checks.check_choice("init", init, _SEEDINGS)
-            return "auto"
+            return None
         if callable(init):
             if not backend.is_in_memory:
                 raise TypeError("A function as init needs rows in memory. Give centres instead.")
@@ -152,7 +152,7 @@ class KMeans(BatchSearch):
             effort=EFFORTS["thorough" if self._n_starts() >= _MANY_STARTS else "balanced"],
             rng=checks.check_seed(state),
             strategy=OneStartStrategy if self._has_centers() else MemeticStrategy,
-            init="auto" if resumes else self._start(backend, k, state),
+            given_centers=None if resumes else self._given_centers(backend, k, state),
             max_steps=checks.check_count("max_iter", self.max_iter),
             # scikit-learn bounds the centres' shifts instead. For clusters of one size, a step
             # that gains this little is within its bound.

@@ -64,7 +64,7 @@ class MahalanobisSearch(BatchSearch):
         self.whitening_ = whitening = start.whitening
         settings = replace(settings, warm_start=start)
         if settings.given_centers is not None:
-            settings = replace(settings, init=settings.given_centers @ whitening)
+            settings = replace(settings, given_centers=settings.given_centers @ whitening)
         super()._fit_k(mapped(backend, whitening), k, settings)
         inverse = np.linalg.inv(whitening.T).T  # Pivots then ignore the scale of each column.
         self.cluster_centers_ = self.cluster_centers_ @ inverse

@@ -47,9 +47,7 @@ def check_many_clusters(
     )
 
 
-def _start(init: Any, k: int, d: int) -> str | Array:
-    if isinstance(init, str):
-        return checks.check_choice("init", init, INITS)
+def _checked_centers(init: Any, k: int, d: int) -> Array:
     if np.ndim(init) != 2:
         raise ValueError(
             f"init must be one of {', '.join(map(repr, INITS))}, or centres of shape {(k, d)}; "
@@ -96,6 +94,9 @@ def read_settings(
     if k < 2 and index_named(named):
         raise ValueError(f"objective={named!r} needs two clusters or more; got n_clusters={k}.")
     strategy, optimizer = _strategy(estimator.optimizer, refine, named)
+    init, given_centers = estimator.init, None
+    if not isinstance(init, str):
+        init, given_centers = "auto", _checked_centers(init, k, backend.n_features)
     max_time = estimator.max_time
     settings = Settings(
         objective=objective,
@@ -104,7 +105,8 @@ def read_settings(
         strategy=strategy,
         optimizer=optimizer,
         refine=refine,
-        init=_start(estimator.init, k, backend.n_features),
+        init=checks.check_choice("init", init, INITS),
+        given_centers=given_centers,
         max_time=None if max_time is None else checks.check_above("max_time", max_time, 0, "None"),
         max_evaluations=checks.check_optional_count("max_evaluations", estimator.max_evaluations),
         max_iter=checks.check_optional_count("max_iter", estimator.max_iter),

@@ -91,7 +91,7 @@ def fit_choosing_k(
             break
         part = _share(settings, spent, len(leaders) - place)
         if settings.refine != "none":  # otherwise k-means must not help the optimiser
-            part = replace(part, init=screened[k].centers)
+            part = replace(part, given_centers=screened[k].centers)
         results[k] = result = CenterFit(backend, k, part).run()
         history += [r._replace(evaluations=spent + r.evaluations) for r in result.history]
         costs[k], spent = result.best.cost, spent + result.n_evaluations

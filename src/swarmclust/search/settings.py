@@ -44,7 +44,8 @@ class Settings:
         strategy: How the summary is searched.
         optimizer: The one that the strategy runs. The memetic strategy sizes its own if it is None.
         refine: Where local search applies; one of `REFINEMENTS`.
-        init: How candidates start, or centres to start from.
+        init: How candidates start; one of `INITS`.
+        given_centers: Centres to start from, which then take the place of `init`.
         max_steps: The most passes in any one local search. Unlike a budget, it only caps.
         convergence: If given, local search on all rows goes on, whatever the effort, until a step
             gains less than this share of the cost.
@@ -61,7 +62,8 @@ class Settings:
     strategy: "type[Strategy]"
     optimizer: Searcher | None = None
     refine: str = "each"
-    init: str | Array = "auto"
+    init: str = "auto"
+    given_centers: Array | None = None
     max_time: float | None = None
     max_evaluations: int | None = None
     max_iter: int | None = None
@@ -72,11 +74,6 @@ class Settings:
     warm_start: WarmStart | None = None
     size_limits: SizeLimits | None = None
     began: float = field(default_factory=clock.now)
-
-    @property
-    def given_centers(self) -> Array | None:
-        """The centres to start from, if there are any."""
-        return None if isinstance(self.init, str) else self.init
 
     @property
     def has_budget(self) -> bool:

@@ -13,11 +13,18 @@ _BLOCK_VALUES = 2**20  # memberships held at once
 
 
 class Starts:
-    """Draws sets of k centres in an engine's coordinates, between `limits`."""
+    """Draws sets of k centres in an engine's coordinates, between `limits`.
 
-    def __init__(self, engine: Engine, k: int, init: str | Array, limits: Array) -> None:
-        self._engine, self._k, self._init, self._limits = engine, k, init, limits
-        self._is_first, self._drawn = True, np.empty((0, k), np.int64)
+    Centres that are `given` are the first set, and the others are then rows.
+    """
+
+    def __init__(
+        self, engine: Engine, k: int, init: str, given: Array | None, limits: Array
+    ) -> None:
+        self._engine, self._k, self._given, self._limits = engine, k, given, limits
+        self._init = init if given is None else "rows"
+        self._is_first = True
+        self._drawn = np.empty((0, k), np.int64)  # sets of points that no call has taken yet
 
     def _rows(self, n: int, rng: np.random.Generator) -> Array:
         """Draw k distinct points by weight, `n` times."""
@@ -51,15 +58,14 @@ class Starts:
         could not renew a swarm.
         """
         is_first, self._is_first = self._is_first, False
-        init = self._init if isinstance(self._init, str) else "given"
-        if init == "uniform":
+        if self._init == "uniform":
             low, high = self._limits
             return rng.uniform(low, high, (n, self._k, len(low)))
-        if is_first and init == "memberships":
+        if is_first and self._init == "memberships":
             return np.array([self._membership_centers(rng) for _ in range(n)])
         centers = self._rows(n, rng)
-        if is_first and not isinstance(self._init, str):
-            centers[0] = self._engine.from_data(self._init)
-        elif is_first and init == "auto":
+        if is_first and self._given is not None:
+            centers[0] = self._engine.from_data(self._given)
+        elif is_first and self._init == "auto":
             centers[0] = self._engine.first.centers
         return centers

@@ -33,7 +33,8 @@ class Vectors:
         limits = engine.limits()  # not the rows': one of weight zero must not stretch the cube
         self._low, self._width = limits[0], limits[1] - limits[0]
         self._divisor = np.where(self._width, self._width, 1)
-        self._starts, self._room = Starts(engine, k, settings.init, limits), engine.scoring_room(k)
+        self._starts = Starts(engine, k, settings.init, settings.given_centers, limits)
+        self._room = engine.scoring_room(k)
         self._work = len(engine) * (k + 2) * (len(self._low) + 2)
 
     def _encode(self, centers: Array) -> Array:
