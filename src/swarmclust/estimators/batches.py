@@ -19,7 +19,7 @@ from swarmclust.estimators.centers import (
 )
 from swarmclust.estimators.fitting import atomic, shallow_copy
 from swarmclust.estimators.progress import progress_bar
-from swarmclust.estimators.rows import is_lazy
+from swarmclust.estimators.rows import is_lazy, open_rows
 from swarmclust.estimators.sparse import check_sparse_search
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.sums import SIZE, SQUARES
@@ -111,7 +111,7 @@ class BatchSearch(CenterSearch):
         if not is_first and self._is_spherical != was_spherical:
             raise ValueError(f"metric differs from that of the earlier rows. {_START_AFRESH}")
         k = self._stream_clusters(due)
-        with self._open(X, sample_weight, reset=is_first) as backend:
+        with open_rows(self, X, sample_weight, reset=is_first, unit=self._is_spherical) as backend:
             settings = self._batch_settings(backend, k, is_first)
             earlier = self._earlier_centers(due, backend, k, settings)
             stream = Stream() if is_first else held.get("_stream") or self._fitted_stream(backend)
@@ -124,7 +124,7 @@ class BatchSearch(CenterSearch):
             self.n_steps_ = held.get("n_steps_", 0) + 1
             seed = settings.draw_seed() // 2 + 2 * self.n_steps_  # each batch draws with two
             if is_first:
-                check_directions(backend, sample_weight is not None)
+                check_directions(backend, is_weighted=sample_weight is not None)
             else:
                 warn_of_zero_rows(backend.n_zero_rows)
             if weights.any():

@@ -38,7 +38,8 @@ from swarmclust.search.settings import Settings
 
 _SUSPECT_COST = 1e90  # one value past the limit costs more than this in every objective
 # A fit that ends within this factor of `max_time`, plus what a busy system may delay it, kept it.
-_OVERRUN, _OVERRUN_SECONDS = 1.15, 0.02
+_OVERRUN = 1.15
+_OVERRUN_SECONDS = 0.02
 _ROUNDING = 1e-9  # of the squared length of a unit vector
 MOST_CLUSTERS = 2**20
 HISTORY = np.dtype(
@@ -114,10 +115,11 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         check_cluster_limit("n_clusters" if k else "max_clusters", most)
         if not (k or isinstance(self.init, str)):
             raise ValueError("init gives centres, so set n_clusters to their number, not 'auto'.")
-        with self._open(X, sample_weight, reset=True) as backend:
+        with open_rows(self, X, sample_weight, reset=True, unit=self._is_spherical) as backend:
             if k and k > backend.n_rows:
                 raise ValueError(self._TOO_FEW_ROWS.format(k=k, n=backend.n_rows))
-            check_directions(backend, sample_weight is not None)
+            if self._is_spherical:
+                check_directions(backend, is_weighted=sample_weight is not None)
             settings = self._settings(backend, most, began)
             with progress_bar(settings, bool(self.verbose)) as settings:
                 if k:
@@ -148,14 +150,6 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
     @property
     def _takes_sparse(self) -> bool:
         return isinstance(self.objective, str) and self.objective == "sse"
-
-    def _open(
-        self, X: Any, sample_weight: Any, *, reset: bool, check: bool = True
-    ) -> AbstractContextManager[Backend]:
-        unit, takes_sparse = self._is_spherical, self._takes_sparse
-        return open_rows(
-            self, X, sample_weight, reset=reset, unit=unit, check=check, takes_sparse=takes_sparse
-        )
 
     def _objective(self) -> Objective:
         """Return what passes measure. Under an index or a function, that is k-means' cost."""
@@ -214,6 +208,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         self._keep(result, backend, settings.began)
 
     def _solve(self, backend: Backend, k: int, settings: Settings) -> FitResult:
+        """Find `k` centres, numbered after any that were given. No attribute is set yet."""
         limits, given = settings.size_limits, settings.given_centers
         fit = (
             LimitedFit(backend, k, settings, limits) if limits else CenterFit(backend, k, settings)
@@ -229,16 +224,20 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         return result
 
     def _keep(self, result: FitResult, backend: Backend, began: float) -> None:
+        """Set the fitted attributes."""
         centers, sums, self.cost_ = result.best
         self.labels_ = backend.labels(centers) if result.labels is None else result.labels
-        self.cluster_centers_, self.n_clusters_ = centers, len(centers)
+        self.cluster_centers_ = centers
+        self.n_clusters_ = len(centers)
         self.inertia_ = float(sums.totals[:, SQUARES].sum())
-        self.n_evaluations_, self.n_iter_ = result.n_evaluations, max(result.n_iter, 1)
+        self.n_evaluations_ = result.n_evaluations
+        self.n_iter_ = max(result.n_iter, 1)
         records = [
             (r.iteration, r.evaluations, r.time - began, r.cost, r.x) for r in result.history
         ]
         self.history_ = np.array(records, HISTORY).view(np.recarray)
-        self.k_scores_, self.has_structure_ = np.zeros(0, SCORES).view(np.recarray), None
+        self.k_scores_ = np.zeros(0, SCORES).view(np.recarray)
+        self.has_structure_ = None
 
     def _backend(
         self, X: Any, sample_weight: Any = None, *, check: bool = True
@@ -246,7 +245,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         """Open new rows for a fitted model."""
         if not hasattr(self, "cluster_centers_"):
             check_is_fitted(self, "cluster_centers_")
-        return self._open(X, sample_weight, reset=False, check=check)
+        return open_rows(self, X, sample_weight, reset=False, unit=self._is_spherical, check=check)
 
     @property
     def _converts_centers(self) -> bool:

@@ -115,3 +115,7 @@ class SwarmKMeans(MahalanobisSearch):
     def _begin_fit(self) -> None:
         self.metric_ = checks.check_choice("metric", self.metric, METRICS)
         self.whitening_ = None
+        if self.metric_ == "mahalanobis" and self.objective != "sse":
+            raise ValueError(
+                "metric='mahalanobis' learns from squared distances, so it needs objective='sse'."
+            )

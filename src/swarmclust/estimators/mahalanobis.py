@@ -10,7 +10,6 @@ import numpy as np
 from swarmclust.backends.base import Backend
 from swarmclust.estimators.batches import BatchSearch
 from swarmclust.kernels.arrays import Array
-from swarmclust.objectives import Objective
 from swarmclust.search.metric_fit import choose_k_and_metric, learn_metric, mapped
 from swarmclust.search.selection import Selection
 from swarmclust.search.settings import Settings
@@ -18,29 +17,19 @@ from swarmclust.search.settings import Settings
 MOST_COLUMNS = 1024  # The map has a value for each pair, and learning it takes their cube in time.
 
 
+def _check_learnable(backend: Backend) -> None:
+    if backend.is_sparse or backend.n_features > MOST_COLUMNS:
+        raise ValueError(
+            f"metric='mahalanobis' needs dense rows of at most {MOST_COLUMNS:,} columns. "
+            "Reduce X first with sklearn.decomposition.PCA, or use another metric."
+        )
+
+
 class MahalanobisSearch(BatchSearch):
     """A search for centres that can learn one covariance for all clusters."""
 
+    metric_: str
     whitening_: Array | None
-
-    @property
-    def _learns_metric(self) -> bool:
-        return bool(vars(self).get("metric_", self.metric) == "mahalanobis")
-
-    def _objective(self) -> Objective:
-        if self._learns_metric and self.objective != "sse":
-            raise ValueError(
-                "metric='mahalanobis' learns from squared distances, so it needs objective='sse'."
-            )
-        return super()._objective()
-
-    def _settings(self, backend: Backend, k: int, began: float) -> Settings:
-        if self._learns_metric and (backend.is_sparse or backend.n_features > MOST_COLUMNS):
-            raise ValueError(
-                f"metric='mahalanobis' needs dense rows of at most {MOST_COLUMNS:,} columns. "
-                "Reduce X first with sklearn.decomposition.PCA, or use another metric."
-            )
-        return super()._settings(backend, k, began)
 
     def _check_batches(self, X: Any) -> None:
         if self.metric == "mahalanobis" or getattr(self, "whitening_", None) is not None:
@@ -51,14 +40,16 @@ class MahalanobisSearch(BatchSearch):
         super()._check_batches(X)
 
     def _choose_k(self, backend: Backend, ceiling: int | None, settings: Settings) -> Selection:
-        if self._learns_metric:
+        if self.metric_ == "mahalanobis":
+            _check_learnable(backend)
             return choose_k_and_metric(backend, ceiling, settings)
         return super()._choose_k(backend, ceiling, settings)
 
     def _fit_k(self, backend: Backend, k: int, settings: Settings) -> None:
-        if not self._learns_metric:
+        if self.metric_ != "mahalanobis":
             super()._fit_k(backend, k, settings)
             return
+        _check_learnable(backend)
         start = settings.warm_start or learn_metric(backend, k, settings)
         assert start.whitening is not None
         self.whitening_ = whitening = start.whitening

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
 from sklearn.utils.validation import validate_data
 
 from swarmclust.backends.base import (
@@ -43,7 +44,7 @@ def check_rows(estimator: BaseEstimator, X: Any, *, reset: bool) -> Array:
         refuse_missing(X, "X")  # while its rows still have their masks
         X = np.asarray(X)
     plain = type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and holds_numbers(X.dtype)
-    if plain and not hasattr(estimator, "feature_names_in_"):
+    if plain and "feature_names_in_" not in vars(estimator):
         # scikit-learn's search for column names takes longer than a small prediction.
         if reset:
             estimator.n_features_in_ = X.shape[1]
@@ -111,12 +112,11 @@ def open_rows(
     reset: bool,
     unit: bool = False,
     check: bool = True,
-    takes_sparse: bool = False,
 ) -> Iterator[Backend]:
     """Check the input against `estimator`, or `reset` its columns and type, and hold threads.
 
-    With `unit`, rows are seen at length 1. Values in memory are checked here, unless the caller's
-    own pass will; lazy ones are checked when they are first computed.
+    With `unit`, rows are seen at length 1. Values in memory are checked here, unless `check` is
+    false because the caller's own pass will. Lazy ones are checked when they are first computed.
     """
     with Workers(checks.check_optional_count("n_threads", estimator.n_threads)) as workers:
         backend: Backend
@@ -128,7 +128,7 @@ def open_rows(
             blank = X._meta if hasattr(X, "columns") else np.empty((0, backend.n_features))
             validate_data(estimator, blank, reset=reset, skip_check_array=True)
         elif sparse.issparse(X):
-            if not takes_sparse:
+            if not get_tags(estimator).input_tags.sparse:
                 raise TypeError(
                     "Sparse rows are supported only for k-means, with objective='sse'. Use that, "
                     + DENSE_REMEDY

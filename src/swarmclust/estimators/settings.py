@@ -116,5 +116,7 @@ def read_settings(
     check_many_clusters(settings, backend, k, checks.is_auto(estimator.n_clusters))
     if backend.is_sparse:
         check_sparse_search(settings, k, backend.n_features)
-    limits = read_size_limits(estimator, backend, settings)
-    return replace(settings, size_limits=limits) if limits else settings
+    least, most = estimator.min_cluster_size, estimator.max_cluster_size
+    if least is None and most is None:
+        return settings
+    return replace(settings, size_limits=read_size_limits(least, most, backend, settings))

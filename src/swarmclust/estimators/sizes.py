@@ -40,22 +40,21 @@ def _refuse_unsupported(backend: Backend, settings: Settings) -> None:
         raise ValueError(f"Limits on cluster sizes need {remedy}, or drop the limits.")
 
 
-def read_size_limits(estimator: Any, backend: Backend, settings: Settings) -> SizeLimits | None:
-    """Return the estimator's limits as weights of these rows, if it has any."""
-    given = {
-        name: checks.check_above(name, value, 0, "None")
-        for name in _NAMES
-        if (value := getattr(estimator, name)) is not None
-    }
-    if not given:
-        return None
+def _as_weight(name: str, value: Any, total: float) -> float:
+    """Return a limit as a weight. One below 1 is a share of the `total`."""
+    size = checks.check_above(name, value, 0, "None")
+    return size * total if size < 1 else size
+
+
+def read_size_limits(least: Any, most: Any, backend: Backend, settings: Settings) -> SizeLimits:
+    """Return the limits on a cluster's size, of which one may be None, as weights of these rows."""
     _refuse_unsupported(backend, settings)
     weights = _counted_weights(backend)
     if not len(weights):
         raise ValueError(NO_WEIGHT)
     total = float(weights.sum())
-    sizes = {name: value * total if value < 1 else value for name, value in given.items()}
-    low, high = sizes.get(_NAMES[0], 0.0), sizes.get(_NAMES[1], max(total, *sizes.values()))
+    low = 0.0 if least is None else _as_weight("min_cluster_size", least, total)
+    high = max(total, low) if most is None else _as_weight("max_cluster_size", most, total)
     if low > high:
         raise ValueError(
             f"min_cluster_size ({low:.12g}) is above max_cluster_size ({high:.12g}). Swap them. "
