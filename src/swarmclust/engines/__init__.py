@@ -18,8 +18,7 @@ def choose_engine(rows: Backend | WeightedPoints, objective: Objective, k: int) 
     if rows.is_sparse:
         return SparseEngine
     shape = rows.n_rows, rows.n_features
-    suits = ByteEngine.suits(*shape, k, objective, lambda some: rows.take(some)[0])
-    if suits:
+    if ByteEngine.suits(*shape, k, objective, lambda some: rows.take(some)[0]):
         return ByteEngine
     return RegionEngine if RegionEngine.suits(*shape, k, objective) else TiledEngine
 
@@ -44,6 +43,6 @@ def make_engine(
     if isinstance(points.rows, ConvertedRows):  # tiles are a copy in floats in any case
         rows, weights = points.rows[points.distinct], points.weights[points.distinct]
         points = WeightedPoints(rows, weights, np.arange(len(rows), dtype=np.uint32), points.limits)
-    is_large = RegionEngine.suits(len(points), points.n_features, k, objective)
-    tiled = RegionEngine if is_large and kind is not TiledEngine else TiledEngine
-    return tiled.build(points, objective, k, workers, seed)
+    if kind is not TiledEngine and RegionEngine.suits(len(points), points.n_features, k, objective):
+        return RegionEngine.build(points, objective, k, workers, seed)
+    return TiledEngine.build(points, objective, k, workers, seed)

@@ -23,7 +23,9 @@ from swarmclust.search.refinement import Refinement
 from swarmclust.search.settings import Settings
 from swarmclust.search.summary import Summary, summarise
 
-_REUSABLE = 0.9, 2.0  # times the size wanted: a summary this near it is not worth drawing again
+# An earlier summary is not drawn again if it has between these multiples of the size wanted.
+_SMALLEST_REUSED = 0.9
+_LARGEST_REUSED = 2.0
 
 
 class FitResult(NamedTuple):
@@ -50,11 +52,13 @@ class CenterFit:
     def run(self) -> FitResult:
         """Summarise, search and refine. The result is never worse than any given centres."""
         backend, k, settings, *_ = plan = self.plan
-        function, ledger = settings.cost_function, Ledger(plan)
-        custom = CustomObjective(function, backend) if function else None
-        summary = self.summarise()
+        custom = None
+        if settings.cost_function:
+            custom = CustomObjective(settings.cost_function, backend)
+        summary, ledger = self.summarise(), Ledger(plan)
         strategy = settings.strategy(plan, summary, ledger, custom)
-        refinement, best = Refinement(strategy), None
+        refinement = Refinement(strategy)
+        best = None
         if (given := settings.given_centers) is not None:
             best = refinement.evaluate(given)
             ledger.spend(1)
@@ -75,15 +79,22 @@ class CenterFit:
 
     def summarise(self) -> Summary:
         """Return the distinct rows, or a sample of the planned size."""
-        backend, k, settings, _, size, is_even, leaves_rows, _ = self.plan
+        backend, k, settings, *_ = plan = self.plan
         if k == 1 and settings.strategy.skips_one_cluster and settings.objective.is_quadratic:
             limits = backend.limits()  # one step reaches the mean from anywhere
             return Summary(limits.mean(axis=0)[None], np.ones(1), np.arange(1), limits)
-        seed, warm, (least, most) = settings.draw_seed(), settings.warm_start, _REUSABLE
-        if warm and least * size <= len(warm.summary.rows) <= most * size:
+        seed = settings.draw_seed()
+        size, warm = plan.summary_size, settings.warm_start
+        if warm and _SMALLEST_REUSED * size <= len(warm.summary.rows) <= _LARGEST_REUSED * size:
             return warm.summary
         return summarise(
-            backend, settings.objective, k, size, seed, evenly=is_even, uncopied=leaves_rows
+            backend,
+            settings.objective,
+            k,
+            size,
+            seed,
+            evenly=plan.is_even,
+            uncopied=plan.leaves_rows,
         )
 
     def centers_on_points(self, summary: Summary) -> Array:

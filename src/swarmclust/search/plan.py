@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from swarmclust.backends.base import Backend
 from swarmclust.common import clock
+from swarmclust.engines import choose_engine
 from swarmclust.engines.base import Engine
 from swarmclust.engines.bytes import ByteEngine
 from swarmclust.engines.tiled import TiledEngine
@@ -15,6 +16,9 @@ from swarmclust.search.summary import PILOT_ROWS
 _FEWEST_CLUSTERS = 32  # a summary has rows for this many, so that small clusters are in it
 _MOST_ROWS = 2**13  # times k squared: few clusters have few rival optima for a sample to rank
 _QUICK_VALUES = 2**18  # a sample this small is searched whatever the time left
+# Up to this many times a sample's size, all rows are kept.
+_KEPT_WHOLE = 2  # halving the rows would save less than drawing them costs
+_KEPT_AS_BYTES = 4  # as bytes alone, so many take no more memory than the sample in floats
 
 # Shares of the time that is left.
 _EXACT_SHARE = 0.5  # at most this goes to passes over all rows, unless one pass needs more
@@ -66,6 +70,15 @@ class Plan(NamedTuple):
     deadlines: Deadlines
 
 
+class _TimeLimits(NamedTuple):
+    """What `max_time` makes of a plan. The defaults are those of a fit without it."""
+
+    engine: type[Engine]
+    deadlines: Deadlines = Deadlines()
+    most_points: float = math.inf
+    is_even: bool = False
+
+
 def share_time(settings: Settings, engine: type[Engine], exact_pass: float) -> Deadlines:
     """Share what is left of `max_time` around passes over all rows of `exact_pass` seconds."""
     closing_passes = settings.objective.closing_passes
@@ -81,7 +94,7 @@ def share_time(settings: Settings, engine: type[Engine], exact_pass: float) -> D
     return Deadlines(optimizer, summary, rows, exact_pass, left - exact)
 
 
-def _plan_time(
+def _afford(
     backend: Backend, k: int, settings: Settings, engine: type[Engine], unit: float
 ) -> tuple[Deadlines, float]:
     """Return the deadlines and the rows that there is time for, if a multiply-add takes `unit`."""
@@ -117,36 +130,43 @@ def _wanted(backend: Backend, k: int, settings: Settings, engine: type[Engine]) 
 
 def _bytes_are_sooner(backend: Backend, k: int, settings: Settings, engine: type[Engine]) -> bool:
     """Whether bytes can take the place of `engine`, and would get further in a short time."""
-    strategy, shape = settings.strategy, (backend.n_rows, backend.n_features)
-    needs_tiles = strategy.draws_vectors or strategy.counts_steps or settings.size_limits
+    needs_tiles = not settings.strategy.chooses_engine or settings.size_limits
     if needs_tiles or not issubclass(engine, TiledEngine):
         return False
+    shape = backend.n_rows, backend.n_features
     return ByteEngine.suits_haste(*shape, k, settings.objective, lambda some: backend.take(some)[0])
 
 
-def make_plan(backend: Backend, k: int, settings: Settings) -> Plan:
-    """Check the rows, and plan a fit of `k` centres among them.
+def _plan_time(backend: Backend, k: int, settings: Settings, engine: type[Engine]) -> _TimeLimits:
+    """Time a pass, and fit the sample to `max_time`. If time is short, bytes replace `engine`."""
+    unit = _UNCACHED * backend.time_row(settings.objective, k) / backend.pass_work(1, k)
+    deadlines, affordable = _afford(backend, k, settings, engine, unit)
+    wanted = min(backend.n_rows, _wanted(backend, k, settings, engine))
+    if affordable < _UNHURRIED * wanted and _bytes_are_sooner(backend, k, settings, engine):
+        engine = ByteEngine
+        deadlines, affordable = _afford(backend, k, settings, engine, unit)
+    quick = min(PILOT_ROWS, _QUICK_VALUES // backend.row_values)
+    is_even = affordable < max(backend.n_rows * engine.point_cost.coreset_share, 2 * PILOT_ROWS)
+    return _TimeLimits(engine, deadlines, max(_balanced(affordable, k, engine), quick), is_even)
 
-    Halving the rows would save less than drawing them costs, so they are then all kept. So are up
-    to four times as many if they are held as bytes alone, in a sample's memory.
-    """
+
+def make_plan(backend: Backend, k: int, settings: Settings) -> Plan:
+    """Check the rows, and plan a fit of `k` centres among them."""
     backend.limits()
-    engine = settings.strategy.choose_engine(backend, k, settings)
-    deadlines, affordable = Deadlines(), math.inf
-    if settings.max_time is not None:
-        unit = _UNCACHED * backend.time_row(settings.objective, k) / backend.pass_work(1, k)
-        deadlines, affordable = _plan_time(backend, k, settings, engine, unit)
-        wanted = min(backend.n_rows, _wanted(backend, k, settings, engine))
-        if affordable < _UNHURRIED * wanted and _bytes_are_sooner(backend, k, settings, engine):
-            engine = ByteEngine
-            deadlines, affordable = _plan_time(backend, k, settings, engine, unit)
-    n, d, cost = backend.n_rows, backend.row_values, engine.point_cost
-    wanted = _wanted(backend, k, settings, engine)
-    timely = max(_balanced(affordable, k, engine), min(PILOT_ROWS, _QUICK_VALUES // d))
-    size = min(wanted, cost.most_pairs / k, cost.most_values / d, timely)
+    engine: type[Engine] = TiledEngine
+    if settings.strategy.chooses_engine:
+        engine = choose_engine(backend, settings.objective, k)
+    engine, deadlines, timely, is_even = (
+        _plan_time(backend, k, settings, engine)
+        if settings.max_time is not None
+        else _TimeLimits(engine)
+    )
+    cost = engine.point_cost
+    in_memory = min(cost.most_pairs / k, cost.most_values / backend.row_values)
+    size = min(_wanted(backend, k, settings, engine), in_memory, timely)
     size = int(max(size, cost.fewest_rows * k))
     leaves_rows = engine.rounds_points and backend.is_in_memory
-    is_even = affordable < max(n * cost.coreset_share, 2 * PILOT_ROWS)
-    if n <= min((4 if leaves_rows else 2) * size, max(size, timely)):
-        size, is_even = n, False
+    most_kept = (_KEPT_AS_BYTES if leaves_rows else _KEPT_WHOLE) * size
+    if backend.n_rows <= min(most_kept, max(size, timely)):
+        size, is_even = backend.n_rows, False
     return Plan(backend, k, settings, engine, size, is_even, leaves_rows, deadlines)

@@ -1,12 +1,10 @@
 """The three ways to search a summary: memetic, by vectors, and from one start."""
 
-import math
 from abc import ABC, abstractmethod
 from functools import cached_property
 
-from swarmclust.backends.base import Backend
 from swarmclust.common import clock
-from swarmclust.engines import choose_engine, make_engine
+from swarmclust.engines import make_engine
 from swarmclust.engines.base import Descent, Engine
 from swarmclust.engines.regions import RegionEngine
 from swarmclust.engines.tiled import TiledEngine
@@ -19,7 +17,6 @@ from swarmclust.search.ledger import Ledger
 from swarmclust.search.local_search import TEXTBOOK_TOLERANCE, assign_rows, with_none_empty
 from swarmclust.search.offspring import Offspring
 from swarmclust.search.plan import Plan, share_time
-from swarmclust.search.settings import Settings
 from swarmclust.search.summary import Summary
 from swarmclust.search.vectors import Vectors
 
@@ -37,6 +34,7 @@ class Strategy(ABC):
 
     Attributes:
         descents: The time that it needs, in descents on the summary.
+        chooses_engine: Whether it can search with any engine. The others are planned for tiles.
         draws_vectors: Whether it needs dense rows and no limits on sizes.
         counts_steps: Whether the steps on all rows are the fit's iterations.
         skips_one_cluster: Whether it leaves a single mean to the step on all rows that finds it.
@@ -44,18 +42,16 @@ class Strategy(ABC):
     """
 
     descents = 16
-    draws_vectors = counts_steps = skips_one_cluster = False
+    chooses_engine = False
+    draws_vectors = False
+    counts_steps = False
+    skips_one_cluster = False
 
     def __init__(
         self, plan: Plan, summary: Summary, ledger: Ledger, custom: CustomObjective | None
     ) -> None:
         self.plan, self.summary, self.ledger, self.custom = plan, summary, ledger, custom
         self.deadlines = plan.deadlines
-
-    @staticmethod
-    def choose_engine(backend: Backend, k: int, settings: Settings) -> type[Engine]:
-        """Return the kind of engine that it will search with."""
-        return TiledEngine
 
     @abstractmethod
     def search(self) -> Array:
@@ -81,8 +77,8 @@ class Strategy(ABC):
     def tiles(self) -> TiledEngine:
         """The summary in the data's columns, laid out when it is first needed."""
         backend, k, settings, *_ = self.plan
-        arguments = settings.objective, k, backend.workers, settings.draw_seed()
-        return TiledEngine.build(self.summary, *arguments, in_columns=True)
+        objective, seed = settings.objective, settings.draw_seed()
+        return TiledEngine.build(self.summary, objective, k, backend.workers, seed, in_columns=True)
 
     def _drive(self, optimizer: Searcher, problem: Offspring | Vectors, rule: Budget) -> Array:
         """Run `optimizer` within the user's limits, less what refining needs, or else by `rule`."""
@@ -102,11 +98,8 @@ class MemeticStrategy(Strategy):
     """The default. Its offspring are local optima, so they leave little for refining to gain."""
 
     descents = 1
+    chooses_engine = True
     skips_one_cluster = True
-
-    @staticmethod
-    def choose_engine(backend: Backend, k: int, settings: Settings) -> type[Engine]:
-        return choose_engine(backend, settings.objective, k)
 
     def make_engine(self) -> Engine:
         """Return the engine that makes the offspring."""
@@ -128,7 +121,10 @@ class MemeticStrategy(Strategy):
         size = problem.size
         sized = Memetic(size.population, size.brood, quorum=size.quorum, agreement=size.agreement)
         rule = Budget(
-            UNLIMITED, size.iterations, math.inf, size.patience, size.tolerance, size.least_gain
+            iterations=size.iterations,
+            patience=size.patience,
+            tolerance=size.tolerance,
+            least_gain=size.least_gain,
         )
         return self._drive(settings.optimizer or sized, problem, rule)
 
@@ -161,7 +157,7 @@ class VectorStrategy(Strategy):
         problem = CustomVectors(*arguments, self.custom) if self.custom else Vectors(*arguments)
         scale = _VECTOR_ITERATIONS * (1 if settings.refine == "each" else _UNREFINED)
         iterations, patience = scale * effort.iterations, scale * effort.patience
-        rule = Budget(UNLIMITED, iterations, math.inf, patience, effort.tolerance)
+        rule = Budget(iterations=iterations, patience=patience, tolerance=effort.tolerance)
         return self._drive(settings.optimizer, problem, rule)
 
     def converges(self) -> bool:
