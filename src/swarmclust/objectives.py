@@ -29,6 +29,7 @@ class Objective:
         is_quadratic: Whether a single cluster's centre is the mean.
         is_additive: Whether the cost of a group of rows is that of their mean plus a constant. Rows
             can then be pooled and clusters recombined at an exactly known cost.
+        is_crisp: Whether each row belongs to its nearest centre alone.
         ruggedness: How much more search small data deserve than for SSE.
         pass_cost: What a pass of the search costs beside one for SSE, which skips settled rows.
         looseness: How far apart two descents to one optimum end, beside two for SSE.
@@ -46,6 +47,7 @@ class Objective:
     power = 2
     is_quadratic = True
     is_additive = True
+    is_crisp = True
     ruggedness = 1.0
     pass_cost = 1.0
     looseness = 1.0
@@ -60,16 +62,12 @@ class Objective:
     @property
     def crisp(self) -> "Objective":
         """The objective by which each row has one centre and a cost from it."""
-        return self
+        return self if self.is_crisp else SSE
 
     @property
     def kmeans(self) -> "Objective":
         """The objective of k-means on the same rows."""
         return self if self.is_additive else SSE
-
-    def squared_distance(self, cost: float) -> float:
-        """Return how far from its centre a row of this `cost` lies, squared."""
-        return float(cost ** (2 / self.power))
 
     def needs_float64(self, k: int) -> bool:
         """Whether a search for `k` centres would underflow in float32."""
@@ -114,7 +112,7 @@ class Spherical(Objective):
         lengths = np.linalg.norm(centers, axis=1, keepdims=True)
         is_unit = np.abs(lengths - 1) < 1e-15
         directions = centers / np.where(is_unit | (lengths == 0), 1, lengths)
-        directions[:, :1] += lengths == 0  # any direction is as near as any other
+        directions[lengths[:, 0] == 0, 0] = 1.0  # any direction is as near as any other
         return directions
 
     def step(self, sums: Sums, centers: Array) -> tuple[Array, float]:
@@ -146,6 +144,7 @@ class FuzzyObjective(Objective):
 
     code = layout.FUZZY
     is_additive = False
+    is_crisp = False
     finest_tolerance = 5e-12  # a million times as fine as a float32 search, in a few steps
     closing_passes = 1.5  # writing the memberships, and looking for merged centres
     other_start = "rows"  # draws by cost find outliers, which the best fuzzy centres often ignore
@@ -154,10 +153,6 @@ class FuzzyObjective(Objective):
 
     def __init__(self, fuzziness: float) -> None:
         self.fuzziness = fuzziness
-
-    @property
-    def crisp(self) -> Objective:
-        return SSE
 
     def needs_float64(self, k: int) -> bool:
         """A row's weight towards a centre can be as small as ``k ** -m``, with k doubled."""
@@ -173,5 +168,7 @@ class FuzzyObjective(Objective):
         return assign_softly(self.fuzziness, X, weights, prepared)
 
 
-SSE, SPHERICAL, DISTANCE = Objective(), Spherical(), SumOfDistances()
+SSE = Objective()
+SPHERICAL = Spherical()
+DISTANCE = SumOfDistances()
 OBJECTIVES = {"sse": SSE, "distance": DISTANCE}

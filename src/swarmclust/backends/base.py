@@ -18,7 +18,7 @@ from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.ordering import measure_extent
 from swarmclust.kernels.sparse.rows import Rows
 from swarmclust.kernels.sphere import scale_to_unit
-from swarmclust.kernels.sums import Sums, add_sums
+from swarmclust.kernels.sums import SSE, Sums, add_sums
 from swarmclust.objectives import Objective
 
 Result = TypeVar("Result")
@@ -51,9 +51,9 @@ class Block(NamedTuple):
     zero_rows: Array = _NO_ROWS  # under cosine, those that have no direction, and so no weight
 
 
-def lanes_type(*dtypes: Any) -> type:
+def lanes_type(dtype: Any) -> type:
     """Return the type that kernels read: float32 stays, and anything else becomes float64."""
-    return np.float32 if all(dtype == np.float32 for dtype in dtypes) else np.float64
+    return np.float32 if dtype == np.float32 else np.float64
 
 
 def as_lanes_input(X: Array) -> Array:
@@ -150,7 +150,7 @@ def _block_sums(block: Block, objective: Objective, prepared: PreparedCenters) -
 
 def block_labels(block: Block, prepared: PreparedCenters) -> Array:
     """Return each row's nearest centre, checking the rows on the way."""
-    labels = assign(0, block.X, block.weights[:0], prepared)[1]
+    labels = assign(SSE, block.X, block.weights[:0], prepared)[1]
     if labels.min() < 0:
         block_limits(block)
     return mark_zero_rows(labels, block.zero_rows)
@@ -288,7 +288,5 @@ class Backend(ABC):
 
     def sums(self, objective: Objective, centers: Array) -> Sums:
         """Make one exact pass."""
-        return self._sums_by_block(objective, objective.prepare_centers(centers, self.n_rows))
-
-    def _sums_by_block(self, objective: Objective, prepared: PreparedCenters) -> Sums:
-        return add_sums(self.map(_block_sums, objective, prepared, k=len(prepared.means)))
+        prepared = objective.prepare_centers(centers, self.n_rows)
+        return add_sums(self.map(_block_sums, objective, prepared, k=len(centers)))

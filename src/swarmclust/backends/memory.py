@@ -122,10 +122,10 @@ class MemoryBackend(Backend):
 
     def sums(self, objective: Objective, centers: Array) -> Sums:
         earlier, self._labelled = self._labelled, centers.copy()
-        prepared = objective.prepare_centers(centers, self.n_rows)
         has_few_rows = len(centers) * _ROWS_A_SUM > self._size and self._whole is None
-        if not (has_few_rows and objective.crisp is objective):
-            return self._sums_by_block(objective, prepared)
+        if not (has_few_rows and objective.is_crisp):
+            return super().sums(objective, centers)
+        prepared = objective.prepare_centers(centers, self.n_rows)
         if earlier is not None and (change := find_change(earlier, centers, self.n_rows)):
             self._labels[:] = np.concatenate(self.map(relabel, prepared, change, k=len(change.new)))
         else:

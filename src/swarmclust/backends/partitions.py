@@ -13,7 +13,7 @@ from dask.base import is_dask_collection
 from dask.delayed import delayed
 from scipy import sparse
 
-from swarmclust.backends.base import WEIGHT_REMEDY, lanes_type
+from swarmclust.backends.base import WEIGHT_REMEDY
 from swarmclust.common.missing import holds_numbers, refuse_missing
 from swarmclust.kernels.arrays import Array
 
@@ -49,7 +49,10 @@ def as_matrix(X: Any) -> Any:
     for name, dtype in dtypes.items():
         if dtype.kind not in "biuf" and not holds_numbers(dtype):
             raise ValueError(f"{name!r} holds {dtype}, not numbers. Leave it out or encode it.")
-    return X.rechunk({1: -1}) if is_array else X.astype(lanes_type(*dtypes.values()))
+    if is_array:
+        return X.rechunk({1: -1})
+    is_float32 = all(dtype == np.float32 for dtype in dtypes.values())
+    return X.astype(np.float32 if is_float32 else np.float64)
 
 
 def as_rows(partition: Any, n_features: int) -> Array:

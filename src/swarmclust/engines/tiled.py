@@ -80,7 +80,8 @@ class TiledEngine(Engine):
 
     def _typical_square(self) -> float:
         """Return the typical squared distance from a point to its centre in `first`."""
-        return self.objective.squared_distance(self.first.cost / self._cost_unit / len(self))
+        mean_cost = self.first.cost / self._cost_unit / len(self)
+        return float(mean_cost ** (2 / self.objective.power))
 
     def _is_resolved(self) -> bool:
         """Whether float32 tells the points apart, but for outliers that have a centre each."""

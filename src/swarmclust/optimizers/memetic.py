@@ -39,7 +39,10 @@ class Memetic(Optimizer):
 
     def search(self, run: Run) -> Search:
         offspring = yield Matings([()] * self.population_size)
-        members, costs = self._survivors(offspring), offspring.cost
+        costs = offspring.cost
+        if self._agree(costs):
+            return
+        members = self._survivors(offspring)
         elite, stalled = None, 0
         while not self._agree(costs):
             before = members.cost

@@ -13,7 +13,7 @@ import numpy as np
 
 from swarmclust.backends.base import NO_WEIGHT, Backend, Block
 from swarmclust.backends.storage import as_centers, nearest, stack
-from swarmclust.engines.descent import Progress, Stopping, descend
+from swarmclust.engines.descent import Progress
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.exact import PreparedCenters, labelled_squares, pad_centers, prepare_centers
 from swarmclust.kernels.ordering import sorting_direction
@@ -74,8 +74,9 @@ def costliest_rows(
         prepared = centers if backend.is_sparse else prepare_centers(centers, n_rows=backend.n_rows)
         measure = partial(_row_costs, objective=objective, centers=prepared)
     parts = backend.map(_costliest, measure, count, weighted, k=len(centers))
-    blocks, *rest = zip(*parts, strict=True)
-    rows, (weights, costs) = stack(blocks), map(np.concatenate, rest)
+    block_rows, block_weights, block_costs = zip(*parts, strict=True)
+    rows, weights = stack(block_rows), np.concatenate(block_weights)
+    costs = np.concatenate(block_costs)
     order = np.argsort(-costs, kind="stable")[: np.count_nonzero(costs)]
     return rows[order], weights[order], costs[order]
 
@@ -96,7 +97,7 @@ def assign_rows(backend: Backend, objective: Objective, centers: Array, k: int) 
 
     Fewer come back only if every row lies on one.
     """
-    reached, before = 0, math.inf
+    most_kept, least_inertia = 0, math.inf
     while True:
         centers = in_order(objective.admit(centers))
         sums = backend.sums(objective, centers)
@@ -108,38 +109,34 @@ def assign_rows(backend: Backend, objective: Objective, centers: Array, k: int) 
             raise ValueError(NO_WEIGHT)
         inertia = sums.totals[:, SQUARES].sum()
         # If a refill gained nothing, the rows left differ from their centres by rounding alone.
-        missing = 0 if inertia >= before and len(kept) <= reached else k - len(kept)
+        missing = 0 if inertia >= least_inertia and len(kept) <= most_kept else k - len(kept)
         if len(kept) == len(centers) and (missing == 0 or cost == 0):
             return Assignment(centers, sums, cost)
-        reached, before = max(reached, len(kept)), min(before, inertia)
+        most_kept, least_inertia = max(most_kept, len(kept)), min(least_inertia, inertia)
         rows = costliest_rows(backend, SSE, centers, _REFILL_ROWS * missing + 1, weighted=False)[0]
         centers = np.vstack([kept, *_first_distinct(rows, missing)])
 
 
 def with_none_empty(backend: Backend, objective: Objective, centers: Array, k: int) -> Array:
     """Move fuzzy centres that are nearest to no row, which a fuzzy pass would not notice."""
-    if objective.crisp is objective:
+    if objective.is_crisp:
         return centers
     return assign_rows(backend, objective.crisp, centers, k).centers
 
 
-def local_search(
-    backend: Backend, objective: Objective, centers: Array, k: int, stopping: Stopping
-) -> Iterator[Assignment]:
-    """Yield the assignment at `centers`, and then the one after each step.
+def exact_steps(
+    backend: Backend, objective: Objective, centers: Array, k: int
+) -> Iterator[Progress[Assignment]]:
+    """Yield the assignment at `centers`, and then the one after each step, without end.
 
-    Crisp centres always take a first step, which makes them exact means or medians. So do mere
-    seeds, even after the deadline.
+    Crisp centres always need a first step, which makes them exact means or medians. For mere seeds
+    it is urgent, so it is taken even after the deadline.
     """
-
-    def steps() -> Iterator[Progress[Assignment]]:
-        current = assign_rows(backend, objective, centers, k)
-        for done in itertools.count():
-            moved, fall = objective.step(current.sums, current.centers)
-            gain = fall / current.cost if current.cost else 0.0
-            is_unrefined = done == 0 and (k == 1 or gain > _UNREFINED)
-            is_needed = done == 0 and fall > 0 and objective is objective.crisp
-            yield Progress(current, math.inf if is_needed else gain, is_unrefined)
-            current = assign_rows(backend, objective, moved, len(moved))
-
-    return descend(steps(), stopping)
+    current = assign_rows(backend, objective, centers, k)
+    for done in itertools.count():
+        moved, fall = objective.step(current.sums, current.centers)
+        gain = fall / current.cost if current.cost else 0.0
+        is_unrefined = done == 0 and (k == 1 or gain > _UNREFINED)
+        is_needed = done == 0 and fall > 0 and objective.is_crisp
+        yield Progress(current, math.inf if is_needed else gain, is_unrefined)
+        current = assign_rows(backend, objective, moved, len(moved))

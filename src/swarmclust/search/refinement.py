@@ -3,7 +3,7 @@
 import numpy as np
 
 from swarmclust.common import clock
-from swarmclust.engines.descent import Stopping
+from swarmclust.engines.descent import Stopping, descend
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective
 from swarmclust.optimizers.driver import UNLIMITED, Record
@@ -11,7 +11,7 @@ from swarmclust.search.local_search import (
     TEXTBOOK_TOLERANCE,
     Assignment,
     assign_rows,
-    local_search,
+    exact_steps,
     with_none_empty,
 )
 from swarmclust.search.outliers import serve_outliers
@@ -20,6 +20,7 @@ from swarmclust.search.strategies import Strategy
 _TEXTBOOK_STEPS = 1000  # the most that the papers' methods take to converge
 _CALL_WORK = 3e6  # the interpreter's share of an exact pass, in multiply-adds
 _STEPS_PER_KEPT = 4  # of this many exact steps, one is left after a long run of moves on all rows
+_CHEAP_MULTIPLE = 4  # of an effort's steps: where more are cheap, they go on to rounding error
 _OUTLIER_PASSES = 2  # giving outliers a centre takes this many more passes over all rows
 _WORTH_OVERRUNNING = 0.005  # the share of the cost that they must gain if they overrun the time
 
@@ -82,8 +83,10 @@ class Refinement:
 
     def _descend(self, objective: Objective, centers: Array) -> Assignment:
         """Take exact steps, counting and recording each."""
-        steps = local_search(self._plan.backend, objective, centers, self._plan.k, self._stopping())
-        last, self.n_steps = next(steps), 0
+        plan = self._plan
+        steps = descend(exact_steps(plan.backend, objective, centers, plan.k), self._stopping())
+        last = next(steps)  # the start, which is no step
+        self.n_steps = 0
         for last in steps:
             self.n_steps += 1
             self._ledger.spend(1, 1 if self._strategy.counts_steps else 0)
@@ -93,11 +96,8 @@ class Refinement:
     def _stopping(self) -> Stopping:
         """Return when local search on all rows ends."""
         backend, k, settings, engine, *_ = self._plan
-        strategy, effort, finest = (
-            self._strategy,
-            settings.effort,
-            settings.objective.finest_tolerance,
-        )
+        strategy, effort = self._strategy, settings.effort
+        finest = settings.objective.finest_tolerance
         most, deadline = min(self._ledger.left, settings.max_steps), strategy.deadlines.rows
         if strategy.counts_steps:
             most = min(most, settings.max_iter or UNLIMITED)
@@ -105,14 +105,16 @@ class Refinement:
             return Stopping(most, max(settings.convergence, finest), deadline)
         if strategy.converges():
             return Stopping(min(most, _TEXTBOOK_STEPS), TEXTBOOK_TOLERANCE, deadline)
-        cheap = int(effort.cheap_work / (backend.pass_work(backend.n_rows, k) + _CALL_WORK))
-        costly = effort.exact_steps
+        cheap_steps = int(effort.cheap_work / (backend.pass_work(backend.n_rows, k) + _CALL_WORK))
+        usual_steps = effort.exact_steps
         if engine.prefers_moves and not strategy.summary.is_sample:
-            costly //= _STEPS_PER_KEPT
-        tolerance = finest if cheap > 4 * effort.exact_steps else effort.tolerance / 2
+            usual_steps //= _STEPS_PER_KEPT
+        is_cheap = cheap_steps > _CHEAP_MULTIPLE * effort.exact_steps
+        tolerance = finest if is_cheap else effort.tolerance / 2
         if k == 1:  # there is one optimum, so all the effort goes into reaching it
             tolerance = min(tolerance, effort.tolerance**2)
-        return Stopping(min(max(cheap, costly), backend.most_steps, most), tolerance, deadline)
+        steps = min(max(cheap_steps, usual_steps), backend.most_steps, most)
+        return Stopping(steps, tolerance, deadline)
 
     def _outlier_tolerance(self) -> float | None:
         """Return the share of the cost that giving outliers a centre must gain, if any are missed.
@@ -129,14 +131,10 @@ class Refinement:
         return _WORTH_OVERRUNNING if end > strategy.deadlines.rows else settings.effort.tolerance
 
     def _rescored(self, steps: list[Record]) -> list[Record]:
-        """Give k-means' steps their cost in the fit's objective, where that is cheap."""
+        """Return k-means' steps at their cost in the fit's objective, or none if that is dear."""
         strategy = self._strategy
-        if (
-            not steps
-            or strategy.summary.is_sample
-            or strategy.custom
-            or self._plan.settings.max_time
-        ):
+        is_dear = strategy.summary.is_sample or strategy.custom or self._plan.settings.max_time
+        if is_dear or not steps:
             return []
         engine = strategy.tiles
         batch = engine.from_data(np.array([step.x for step in steps]))
