@@ -103,7 +103,8 @@ class BatchSearch(CenterSearch):
             y: Ignored.
             sample_weight: A weight of zero or more for each row; a weight of 2 is the row twice.
         """
-        held, due = self.__dict__, self.__dict__.pop("_due", None)
+        held = vars(self)  # reading a result as an attribute would run the search that is due
+        due = held.pop("_due", None)
         is_first = due is None and "cluster_centers_" not in held
         self._check_batches(X)
         was_spherical = self._is_spherical
@@ -122,7 +123,8 @@ class BatchSearch(CenterSearch):
             rows, weights = backend.gather()
             batch = WeightedRows(rows.copy(), weights)
             self.n_steps_ = held.get("n_steps_", 0) + 1
-            seed = settings.draw_seed() // 2 + 2 * self.n_steps_  # each batch draws with two
+            # A batch may use this seed and the next, so those of batches lie two apart.
+            seed = settings.draw_seed() // 2 + 2 * self.n_steps_
             if is_first:
                 check_directions(backend, is_weighted=sample_weight is not None)
             else:
@@ -172,7 +174,8 @@ class BatchSearch(CenterSearch):
         earlier = due.earlier if due else settings.given_centers
         if "cluster_centers_" in vars(self):
             earlier = self._centers(backend).copy()
-        if k < (had := max(due.k if due else 0, 0 if earlier is None else len(earlier))):
+        had = max(due.k if due else 0, 0 if earlier is None else len(earlier))
+        if k < had:
             raise ValueError(f"n_clusters={k}, but the model has {had} clusters. {_START_AFRESH}")
         return earlier
 

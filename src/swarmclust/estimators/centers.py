@@ -27,13 +27,7 @@ from swarmclust.search.custom_selection import fit_choosing_k
 from swarmclust.search.fit import CenterFit, FitResult
 from swarmclust.search.limited import LimitedFit
 from swarmclust.search.numbering import numbered_after
-from swarmclust.search.selection import (
-    LOWEST_CEILING,
-    Selection,
-    choose_k,
-    default_ceiling,
-    summary_for_choosing,
-)
+from swarmclust.search.selection import LOWEST_CEILING, Selection, choose_k, summary_for_choosing
 from swarmclust.search.settings import Settings
 
 _SUSPECT_COST = 1e90  # one value past the limit costs more than this in every objective
@@ -41,6 +35,7 @@ _SUSPECT_COST = 1e90  # one value past the limit costs more than this in every o
 _OVERRUN = 1.15
 _OVERRUN_SECONDS = 0.02
 _ROUNDING = 1e-9  # of the squared length of a unit vector
+_NO_SCORES = np.zeros(0, SCORES).view(np.recarray)
 MOST_CLUSTERS = 2**20
 HISTORY = np.dtype(
     [
@@ -168,24 +163,24 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         return choose_k(summary, backend, ceiling, settings)
 
     def _fit_choosing_k(self, backend: Backend, ceiling: int | None, settings: Settings) -> None:
+        limits, most = settings.size_limits, ceiling or MOST_CLUSTERS
+        if limits and needs_many_clusters(limits, ceiling, backend.n_rows):
+            self._fit_k(backend, best_possible_k(limits, 1, _NO_SCORES, backend, most), settings)
+            return
         if settings.cost_function:  # which chooses k itself, in one search
             ceiling = ceiling or LOWEST_CEILING
             result, scores = fit_choosing_k(backend, ceiling, settings.cost_function, settings)
             self._keep(result, backend, settings.began)
             k = self.n_clusters_
         else:
-            limits, most = settings.size_limits, ceiling or MOST_CLUSTERS
-            is_given = ceiling is not None
-            if needs_many_clusters(limits, ceiling or default_ceiling(backend.n_rows), is_given):
-                fewest = best_possible_k(limits, 1, np.zeros(0, SCORES), backend, most)
-                self._fit_k(backend, fewest, settings)
-                return
             selection = self._choose_k(backend, ceiling, settings)
-            free, ceiling, scores, has_structure, start, is_cut_short = selection
-            k = best_possible_k(limits, free, scores, backend, most)
-            self._fit_k(backend, k, replace(settings, warm_start=start if k == free else None))
-            self.has_structure_: bool | None = has_structure
-            if is_cut_short:
+            k, ceiling, scores = selection.k, selection.ceiling, selection.scores
+            if limits:
+                k = best_possible_k(limits, k, scores, backend, most)
+            start = selection.start if k == selection.k else None
+            self._fit_k(backend, k, replace(settings, warm_start=start))
+            self.has_structure_: bool | None = selection.has_structure
+            if selection.is_cut_short:
                 checks.warn(
                     f"max_time={settings.max_time:g} left time to try only up to "
                     f"{scores['n_clusters'].max()} clusters. Allow more time to see whether more "
@@ -236,7 +231,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
             (r.iteration, r.evaluations, r.time - began, r.cost, r.x) for r in result.history
         ]
         self.history_ = np.array(records, HISTORY).view(np.recarray)
-        self.k_scores_ = np.zeros(0, SCORES).view(np.recarray)
+        self.k_scores_ = _NO_SCORES
         self.has_structure_ = None
 
     def _backend(

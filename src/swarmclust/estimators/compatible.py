@@ -26,7 +26,8 @@ from swarmclust.search.numbering import filled_from
 from swarmclust.search.settings import Settings
 from swarmclust.search.strategies import MemeticStrategy, OneStartStrategy
 
-_SEEDINGS, _ALGORITHMS = ("k-means++", "random"), ("lloyd", "elkan")
+_SEEDINGS = "k-means++", "random"
+_ALGORITHMS = "lloyd", "elkan"
 _USUAL_TOL = 1e-4  # scikit-learn's default, which the search's own tolerance stands in for
 _MANY_STARTS = 100  # whoever waits for this many of scikit-learn's starts has time for "thorough"
 

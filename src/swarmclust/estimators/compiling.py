@@ -71,10 +71,9 @@ def _fits(dtype: type) -> Iterator[tuple[Any, Any]]:
     yield kmeans(512, max_cluster_size=16, max_evaluations=12), _blobs(8000, 128, dtype)
     for n, axes in (8000, 0), (2**15, 12):  # these are searched in bytes
         yield kmeans(512), _blobs(n, 128, dtype, axes)
+    rows = sparse.random_array((400, 50), density=0.2, dtype=dtype, rng=0)
+    rows += sparse.eye_array(400, 50, dtype=dtype)
     for metric in ("euclidean", "cosine"):
-        rows = sparse.random_array((400, 50), density=0.2, dtype=dtype, rng=0) + sparse.eye_array(
-            400, 50, dtype=dtype
-        )
         yield kmeans(4, metric=metric), rows
     yield kmeans(40), sparse.csr_array(_blobs(5000, 30, dtype))  # its sweeps go in batches
     lines = np.column_stack([np.random.default_rng(0).random(300) * 30, np.arange(300) % 2])

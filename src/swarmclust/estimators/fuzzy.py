@@ -97,9 +97,9 @@ class SwarmFuzzyCMeans(BatchSearch):
 
     def _fitted_fuzziness(self) -> float:
         m = getattr(self, "fuzziness_", self.fuzziness)  # centres may be assigned without a fit
-        return (
-            m if type(m) is float and 1 < m < math.inf else checks.check_above("fuzziness_", m, 1)
-        )
+        if type(m) is float and 1 < m < math.inf:  # a one-row prediction would notice the check
+            return m
+        return checks.check_above("fuzziness_", m, 1)
 
     def _objective(self) -> Objective:
         return FuzzyObjective(self._fitted_fuzziness())
@@ -109,8 +109,10 @@ class SwarmFuzzyCMeans(BatchSearch):
         return super()._batch_settings(backend, k, is_first)
 
     def _solve(self, backend: Backend, k: int, settings: Settings) -> FitResult:
-        _check_power(highest := settings.objective.fuzziness or LADDER[0], k)
-        sample, is_auto = cache(lambda: thinned(backend, sample_size(k))), self.fuzziness == "auto"
+        highest = settings.objective.fuzziness or LADDER[0]
+        _check_power(highest, k)
+        sample = cache(lambda: thinned(backend, sample_size(k)))  # drawn only if it is needed
+        is_auto = checks.is_auto(self.fuzziness)
         for m in promising_fuzziness(sample(), k, settings.rng) if is_auto else [highest]:
             result = super()._solve(backend, k, replace(settings, objective=FuzzyObjective(m)))
             best = result.best

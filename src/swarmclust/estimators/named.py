@@ -33,13 +33,16 @@ class Recipe(NamedTuple):
     make: Callable[[], BaseEstimator]
 
 
-def _swarm(summary: str, name: str, paper: PaperTerms, refine: str = "none", **own: Any) -> Recipe:
+def _swarm(
+    summary: str, name: str, paper: PaperTerms, refine: str = "none", **tuning: Any
+) -> Recipe:
+    """Return the recipe of the optimiser `name`, on a paper's terms and with this `tuning`."""
     params, population = paper
     estimator = SwarmFuzzyCMeans if "fuzziness" in params else SwarmKMeans
 
     def make() -> Any:
         optimizer: Any = optimizers.resolve(name)
-        optimizer.set_params(population_size=population, **own)
+        optimizer.set_params(population_size=population, **tuning)
         return estimator(optimizer=optimizer, refine=refine, **params)
 
     return Recipe(summary, make)

@@ -146,5 +146,5 @@ def open_rows(
         if weights is not None:
             refuse_heavier(weights, heaviest_weight(backend.n_rows, backend.limits()))
         if reset:
-            estimator._rows_type = np.dtype(backend.dtype).name
+            estimator._rows_type = backend.dtype.__name__
         yield backend

@@ -11,6 +11,7 @@ from swarmclust.common import checks
 from swarmclust.engines.limits.sizes import SizeLimits
 from swarmclust.kernels.arrays import Array
 from swarmclust.search.packing import heaviest_first
+from swarmclust.search.selection import default_ceiling
 from swarmclust.search.settings import Settings
 
 _NAMES = "min_cluster_size", "max_cluster_size"
@@ -72,12 +73,16 @@ def read_size_limits(least: Any, most: Any, backend: Backend, settings: Settings
     return limits
 
 
-def needs_many_clusters(limits: SizeLimits | None, ceiling: int, is_given: bool) -> bool:
-    """Whether the limits leave no choice below `ceiling`. Only one that was given is refused."""
-    if limits is None:
-        return False
+def needs_many_clusters(limits: SizeLimits, ceiling: int | None, n_rows: int) -> bool:
+    """Whether the limits leave no choice below `ceiling`, or below the default one if it is None.
+
+    Raises:
+        ValueError: They need more clusters than a `ceiling` that was given.
+    """
     fewest = limits.possible_k().start
-    if is_given and fewest > ceiling:
+    if ceiling is None:
+        return fewest >= default_ceiling(n_rows)
+    if fewest > ceiling:
         raise ValueError(
             f"max_cluster_size needs {limits.total:.12g} / {limits.high:.12g}, so at least "
             f"{fewest} clusters, but max_clusters is {ceiling}. Raise either."
@@ -85,19 +90,18 @@ def needs_many_clusters(limits: SizeLimits | None, ceiling: int, is_given: bool)
     return fewest >= ceiling
 
 
-def best_possible_k(
-    limits: SizeLimits | None, k: int, scores: Array, backend: Backend, most: int
-) -> int:
+def best_possible_k(limits: SizeLimits, k: int, scores: Array, backend: Backend, most: int) -> int:
     """Return `k` if the limits allow it, or else the best-scoring or the nearest that they do.
 
     Whole weighted rows may need more clusters than their total does, up to `most`.
     """
-    if limits is None or not (possible := limits.possible_k()):
+    if not (possible := limits.possible_k()):
         return k
     tried = scores[np.isin(scores["n_clusters"], possible)]
     if k not in possible and len(tried):
         k = int(tried["n_clusters"][np.nan_to_num(tried["score"], nan=-np.inf).argmax()])
-    k, weights = min(max(k, possible[0]), possible[-1]), _counted_weights(backend)
+    k = min(max(k, possible[0]), possible[-1])
+    weights = _counted_weights(backend)
 
     def has_room(n_clusters: int) -> bool:
         sizes = np.bincount(heaviest_first(weights, n_clusters), weights)
