@@ -139,7 +139,8 @@ class Engine(ABC):
     workers: Workers
     rows: Rows
     first: Solution
-    prefers_moves = rounds_points = False
+    prefers_moves = False
+    rounds_points = False
     # Laying a point out takes as long as 400 centres, and distance bounds a quarter byte a pair.
     point_cost = PointCost(
         passes=13, centers=400, most_pairs=2**30, coreset_share=1, rows_a_descent=64
@@ -176,10 +177,8 @@ class Engine(ABC):
 
     def assign(self, centers: Array) -> tuple[Sums, Array]:
         """Return each cluster's exact sums on `rows` and `weights`, and each point's label."""
-        rows, prepared = (
-            frozen(self.rows.astype(np.float64)),
-            self.objective.prepare_centers(centers, len(self)),
-        )
+        rows = frozen(self.rows.astype(np.float64))
+        prepared = self.objective.prepare_centers(centers, len(self))
         return self.objective.assign(rows, frozen(self.weights), prepared)[:2]
 
     def pooled(self, radius: float, fewest: int) -> Self:

@@ -112,7 +112,9 @@ class TiledEngine(Engine):
         return self.layout.from_data(centers)
 
     def data_cost(self, cost: float) -> float:
-        return (cost + self.layout.within * self.objective.is_additive) * self._cost_unit
+        if self.objective.is_additive:
+            cost += self.layout.within
+        return cost * self._cost_unit
 
     def pooled(self, radius: float, fewest: int) -> Self:
         layout = pool(self.layout, radius * self._typical_square(), fewest, self.workers)
@@ -124,11 +126,9 @@ class TiledEngine(Engine):
 
     def with_objective(self, objective: Objective) -> Self:
         """Return an engine on the same points for another objective."""
-        return (
-            self
-            if objective is self.objective
-            else type(self)(self.layout, objective, self.workers)
-        )
+        if objective is self.objective:
+            return self
+        return type(self)(self.layout, objective, self.workers)
 
     def seed(self, k: int, seed: int) -> Solution:
         points, code, stop = self.layout.points, self.objective.code, self.workers.stop
@@ -154,23 +154,24 @@ class TiledEngine(Engine):
             marks = self.weights.cumsum()
             draws = np.random.default_rng(descent.seed).random(k) * marks[-1]
             return self.descend(self.rows[marks.searchsorted(draws)], descent)
-        spare = 1 + int(_SPARE_CENTERS * k)
-        space, schedule = self._workspace(k, k + spare, descent), self.schedule(k, descent)
+        n_seeds = k + 1 + int(_SPARE_CENTERS * k)
+        space, schedule = self._workspace(k, n_seeds, descent), self.schedule(k, descent)
         schedule = schedule._replace(
             start_passes=_RESTART_PASSES,
             growth=2 + int(_RESTART_GROWTH * k),
-            start_noise=_START_NOISE * schedule.noise * varied,
+            start_noise=_START_NOISE * schedule.noise if varied else 0.0,
         )
         code = (self.objective.kmeans if start == "means" else self.objective).code
-        points, passes, stop = self.layout.points, space.scratch.passes, self.workers.stop
-        seed_centers(code, points, space.current, space.scratch, k + spare, stop)
-        passes -= 1
-        if start == "means":
-            means, held = np.zeros((k, self.rows.shape[1])), passes // 2
-            passes -= held
+        points, stop = self.layout.points, self.workers.stop
+        seed_centers(code, points, space.current, space.scratch, n_seeds, stop)
+        passes_left = space.scratch.passes  # the kernels count its one value down
+        passes_left[0] -= 1
+        if start == "means":  # k-means gets at most half of the passes
+            means, held = np.zeros((k, self.rows.shape[1])), passes_left[0] // 2
+            passes_left[0] -= held
             local_search(code, points, space, schedule, means, stop)
             start_from(space.current, means)
-            passes += held
+            passes_left[0] += held
         return self._finish(space, k, schedule, descent)
 
     def schedule(self, k: int, descent: Descent) -> Schedule:
@@ -180,14 +181,14 @@ class TiledEngine(Engine):
         if self.objective.is_additive:  # the others cross plateaus, so a slow pass foretells little
             tolerance = max(tolerance, descent.least_gain)
         return Schedule(
-            descent.moves,
-            descent.failures,
-            2 + int(_CROSS_GROWTH * k),
-            _CROSS_PASSES,
-            (_NOISY_CLUSTERS / k) ** _NOISE_POWER,
-            0.0,
-            bound_factor if descent.moves else min(2 * bound_factor, 1.0),
-            tolerance,
+            moves=descent.moves,
+            failures=descent.failures,
+            growth=2 + int(_CROSS_GROWTH * k),
+            start_passes=_CROSS_PASSES,
+            noise=(_NOISY_CLUSTERS / k) ** _NOISE_POWER,
+            start_noise=0.0,
+            bound_factor=bound_factor if descent.moves else min(2 * bound_factor, 1.0),
+            tolerance=tolerance,
         )
 
     def _workspace(self, k: int, n_centers: int, descent: Descent) -> Workspace:
@@ -196,9 +197,11 @@ class TiledEngine(Engine):
         n_slots = max(2 * k + 4, n_centers) if has_moves or n_centers > k else k
         try:
             space = self._idle.get_nowait()
-            # The number of slots steers the random draws, so it must not depend on earlier calls.
-            fits = len(space.current.means) == n_slots or len(space.current.means) > n_slots == k
-            fits &= space.best is not space.current or not has_moves
+            # Spare slots steer the random draws, so their number must not depend on earlier calls.
+            slots = len(space.current.means)
+            fits = slots >= k if n_slots == k else slots == n_slots
+            if has_moves and space.best is space.current:  # it has no room to try a move in
+                fits = False
         except queue.Empty:
             fits = False
         if not fits:

@@ -66,8 +66,10 @@ class Run:
         self.problem, self.budget, self.rng = problem, budget, rng
         self.iteration = self.evaluations = 0
         self.history: list[Record] = []
-        self._began, self._last_gain = clock.now(), 0
-        self._counts_yields = self._is_paid_for = True
+        self._began = clock.now()
+        self._last_gain = 0  # the last iteration that gained more than the tolerance
+        self._counts_yields = True  # until the optimiser asks for `iterations`
+        self._is_paid_for = True
         self._paid_until = 0.0  # the evaluation up to which the gains so far pay
         self._watch: Callable[[Run], None] | None = None
 
@@ -146,7 +148,8 @@ class Run:
         Otherwise every yield after the first is an iteration.
         """
         if self._counts_yields:  # the driver has counted one that has not begun
-            self._counts_yields, self.iteration = False, max(self.iteration - 1, 0)
+            self._counts_yields = False
+            self.iteration = max(self.iteration - 1, 0)
         while not self._is_finished():
             self.iteration += 1
             yield self.iteration
@@ -160,7 +163,8 @@ class Run:
 
     def drive(self, optimizer: Searcher, watch: Callable[["Run"], None] | None = None) -> None:
         """Run `optimizer` until it returns or the budget ends, calling `watch` as it goes."""
-        search, self._watch = optimizer.search(self), watch
+        self._watch = watch
+        search = optimizer.search(self)
         request = next(search, None) if isinstance(search, Generator) else None
         if request is None:
             raise ValueError(
@@ -171,9 +175,11 @@ class Run:
             swarm = self.score(request)
             if self.is_spent or (self._counts_yields and self._is_finished()):
                 return
-            self.iteration += self._counts_yields
+            if self._counts_yields:
+                self.iteration += 1
             try:
                 request = search.send(swarm)
             except StopIteration:
-                self.iteration -= self._counts_yields
+                if self._counts_yields:
+                    self.iteration -= 1
                 return

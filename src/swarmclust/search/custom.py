@@ -89,7 +89,8 @@ class CustomVectors(Vectors):
 
     def evaluate(self, request: Any, limit: int, rng: np.random.Generator) -> tuple[Swarm, int]:
         x = self._positions(request, limit)
-        (swarm, count), passes = self.score(x), limit // len(x) - 1
+        swarm, count = self.score(x)
+        passes = limit // len(x) - 1
         if self._refines and passes > 1:
             descended, more = self.descend(x, passes, rng)
             swarm.keep_better(descended)

@@ -54,7 +54,8 @@ def _screen(
     found, spent = {}, 0
     for k in ks:
         result = CenterFit(backend, k, quick).run()
-        found[len(result.best.centers)], spent = result.best, spent + result.n_evaluations + 1
+        found[len(result.best.centers)] = result.best
+        spent += result.n_evaluations + 1
         if len(result.best.centers) < k or clock.now() - quick.began > (quick.max_time or math.inf):
             break
     return found, spent
@@ -94,7 +95,8 @@ def fit_choosing_k(
             part = replace(part, given_centers=screened[k].centers)
         results[k] = result = CenterFit(backend, k, part).run()
         history += [r._replace(evaluations=spent + r.evaluations) for r in result.history]
-        costs[k], spent = result.best.cost, spent + result.n_evaluations
+        costs[k] = result.best.cost
+        spent += result.n_evaluations
     best = results[min(results, key=lambda k: (costs[k], k))]
     scores = np.zeros(len(costs), SCORES)
     scores["n_clusters"], scores["cost"] = list(costs), list(costs.values())

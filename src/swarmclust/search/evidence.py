@@ -87,7 +87,8 @@ def separation(rows: Array, lengths: Array, weights: Array, labels: Array, cente
         block = slice(start, start + step)
         squares = squared_distances(centers, rows[block], lengths[block]).T
         each, clusters = np.arange(len(squares)), labels[block]
-        nearest, squares[each, clusters] = squares[each, clusters], np.inf
+        nearest = squares[each, clusters]
+        squares[each, clusters] = np.inf
         rivals = squares.argmin(axis=1)
         present, places = np.unique(clusters, return_inverse=True)
         gaps = squared_distances(centers[present], centers, center_lengths)[places, rivals]

@@ -52,7 +52,8 @@ class LimitedBackend(Backend):
         self._free, self._limits, self.workers = backend, backend.limits(), backend.workers
         self.n_rows, self.n_features, self.dtype = backend.n_rows, backend.n_features, backend.dtype
         self.n_zero_rows = backend.n_zero_rows
-        self._sizes, (self._rows, weights) = limits, self.gather()
+        self._sizes = limits
+        self._rows, weights = self.gather()
         # Equal rows are one point, whose parts are then dealt out to them.
         places, counted = np.empty(len(weights), np.uint32), np.flatnonzero(weights)
         distinct_rows(self._rows, weights.copy(), self.workers, places=places)

@@ -16,6 +16,10 @@ from swarmclust.search.sizing import size_search
 _FEWEST_PASSES = 40  # a small budget goes to fewer offspring rather than to unfinished ones
 _FEW_CLUSTERS = 12  # up to here, if restarts pay, one finds more than a second cross
 _FEWEST_CLUSTERS = 20  # pooling leaves points for this many, as few clusters can still be unalike
+# An offspring's passes decide whether threads pay. It makes about this many, and this many more
+# for each move that may fail.
+_USUAL_PASSES = 4
+_PASSES_A_FAILURE = 3
 _FINE = 1 / 30  # the last descent's tolerance, over the search's
 
 
@@ -51,8 +55,10 @@ class Offspring:
         return self._engine.to_data(x.reshape(len(x), self._k, -1))
 
     def _make(self, number: int, parents: tuple[Array, ...], descent: Descent) -> Solution:
-        engine, k, varied = self._engine, self._k, number % 2 == 1
-        if number and engine.workers.stop[HURRY]:  # the first has more than new seeds would give
+        """Return the offspring `number` of a brood. Every second one takes the other start."""
+        engine, k = self._engine, self._k
+        varied = number % 2 == 1
+        if number and engine.workers.stop[HURRY]:  # with no time, only the first is worth starting
             return Solution(engine.first.centers, np.inf)
         restarts_pay = engine.objective.prefers_restarts and k <= _FEW_CLUSTERS
         if not parents or (varied and restarts_pay):
@@ -70,7 +76,7 @@ class Offspring:
         offspring = engine.workers.map(
             lambda i: self._make(i, parents[i], size.descent(passes, seeds[i])),
             range(n),
-            engine.pass_work(self._k) * (4 + 3 * size.failures),
+            engine.pass_work(self._k) * (_USUAL_PASSES + _PASSES_A_FAILURE * size.failures),
             self._deadlines.optimizer,
         )
         if self._archive is not None:
@@ -104,7 +110,8 @@ class Offspring:
             ranked = [s.centers for s in sorted(self._archive, key=lambda solution: solution.cost)]
             self._descend(run, recombine(self._engine, ranked), self.size.descent(passes))
         least_gain = self.size.least_gain * len(self._unpooled) / len(self._engine)
-        self._engine, best = self._unpooled, run.best  # which frees the pooled points' workspaces
+        self._engine = self._unpooled  # which frees the pooled points' workspaces
+        best = run.best
         if passes := ledger.descent_passes(deadline):
             descent = Descent(passes, self.size.tolerance * _FINE, least_gain=least_gain)
             best = self._descend(run, best, descent)

@@ -16,7 +16,9 @@ from swarmclust.kernels.arrays import Array
 
 MOST_PACKED_CLUSTERS = 4096  # the rows that may move are priced in every cluster, which takes 2 GB
 _MOST_PAIRS = 2**22  # of rows and centres, measured at once
-_CANDIDATES = 8, 256  # the fewest and most rows of a cluster that may move: those nearest a border
+# Only the rows of a cluster that are nearest to a border may move, and there are so many of them.
+_FEWEST_MOVABLE = 8
+_MOST_MOVABLE = 256
 _MOST_REPAIRS = 64  # for each cluster; a few are usual, and more only creep towards an exact tie
 
 
@@ -31,18 +33,21 @@ def heaviest_first(weights: Array, k: int) -> Array:
 
 def _margins(rows: Array, labels: Array, centers: Array, prices: Array) -> Array:
     """Return how much more each row would pay in its next best cluster, for a unit of weight."""
-    priced, own = cdist(rows, centers, "sqeuclidean") + prices, (np.arange(len(rows)), labels)
-    paid, priced[own] = priced[own], np.inf
+    priced = cdist(rows, centers, "sqeuclidean") + prices
+    assigned = np.arange(len(rows)), labels
+    paid = priced[assigned]
+    priced[assigned] = np.inf
     return np.asarray(priced.min(axis=1) - paid)
 
 
 def _near_borders(rows: Array, labels: Array, centers: Array, prices: Array) -> Array:
-    k, (fewest, most) = len(centers), _CANDIDATES
+    """Return the positions of the rows that may move."""
+    k = len(centers)
     blocks = np.array_split(np.arange(len(rows)), 1 + len(rows) * k // _MOST_PAIRS)
     margins = [_margins(rows[b], labels[b], centers, prices) for b in blocks]
     order = np.lexsort((np.concatenate(margins), labels))
     ranks = np.arange(len(rows)) - labels[order].searchsorted(labels[order])
-    return order[ranks < np.clip(_MOST_PAIRS // k**2, fewest, most)]
+    return order[ranks < np.clip(_MOST_PAIRS // k**2, _FEWEST_MOVABLE, _MOST_MOVABLE)]
 
 
 class _Packing:
@@ -73,9 +78,11 @@ class _Packing:
         sign = 1 if sizes[start] > self.high else -1
         pending, is_open = np.full(k, np.inf), np.ones(k, bool)
         steps: dict[int, tuple[int, int]] = {}  # how each cluster is reached: whence, and which row
-        pending[start], best, last = 0.0, np.inf, None
+        pending[start] = 0.0
+        best, last = np.inf, None  # the cost of the cheapest whole chain, and its last step
         while pending[c := int(pending.argmin())] < best:
-            distance, pending[c], is_open[c] = pending[c], np.inf, False
+            distance = pending[c]
+            pending[c], is_open[c] = np.inf, False
             rows = np.flatnonzero(self.labels == c if sign > 0 else is_open[self.labels])
             handed = self.weights[steps[c][1]] if c != start else 0.0
             after = self.violation(sizes[c] + sign * (handed - self.weights[rows]))
@@ -102,22 +109,22 @@ class _Packing:
     def exchange(self, c: int) -> bool:
         """Trade a row of `c` for another cluster's, or for none, to lower the squared violation."""
         k, sizes = len(self.sizes), self.sizes
-        own, rest = np.flatnonzero(self.labels == c), np.flatnonzero(self.labels != c)
+        inside, rest = np.flatnonzero(self.labels == c), np.flatnonzero(self.labels != c)
         # The last line gives no row, and each of the last k columns takes none from its cluster.
         others = np.append(self.labels[rest], np.arange(k))
-        given = np.append(self.weights[own], 0)[:, None]
+        given = np.append(self.weights[inside], 0)[:, None]
         change = np.append(self.weights[rest], np.zeros(k)) - given
         before = self.violation(sizes[c]) ** 2 + self.violation(sizes[others]) ** 2
         after = self.violation(sizes[c] + change) ** 2 + self.violation(sizes[others] - change) ** 2
         helps = (after < before * (1 - 1e-9)) & (others != c)
         if not helps.any():
             return False
-        costs = np.vstack([self._regrets(own[:, None], others), np.zeros(len(others))])
+        costs = np.vstack([self._regrets(inside[:, None], others), np.zeros(len(others))])
         costs += np.append(self._regrets(rest, c), np.zeros(k))
         rates = np.divide(costs, before - after, out=np.full(costs.shape, np.inf), where=helps)
         i, j = divmod(int(rates.argmin()), len(others))
-        if i < len(own):
-            self._move(own[i], others[j])
+        if i < len(inside):
+            self._move(inside[i], others[j])
         if j < len(rest):
             self._move(rest[j], c)
         return True

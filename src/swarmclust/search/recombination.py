@@ -27,7 +27,9 @@ def is_worth_recombining(n_points: int, k: int) -> bool:
 
 def _distinct_clusters(engine: Engine, solutions: list[Array]) -> list[tuple[Array, float, Array]]:
     """Return the members, SSE and mean of each cluster, the first solution's first."""
-    tags, found = np.random.default_rng(0).integers(1, 2**40, len(engine)).astype(np.float64), {}
+    # The sum of its members' random tags identifies a cluster.
+    tags = np.random.default_rng(0).integers(1, 2**40, len(engine)).astype(np.float64)
+    found = {}
     for centers in solutions:
         sums, labels = engine.assign(centers)
         means, sizes = SSE.step(sums, centers)[0], sums.totals[:, SIZE]

@@ -170,7 +170,8 @@ def _sample(
     width = _SPARSE_WIDTH if backend.is_sparse else backend.n_features
     affordable = (deadline - clock.now()) * _VALUES_A_SECOND / (width + _ROW_OVERHEAD)
     size = max(_SAMPLE_ROWS, _SAMPLE_ROWS_A_CLUSTER * ceiling)
-    size, seed = int(min(size, max(affordable, _FEWEST_SAMPLE_ROWS))), settings.draw_seed()
+    size = int(min(size, max(affordable, _FEWEST_SAMPLE_ROWS)))
+    seed = settings.draw_seed()
     sample = reduced(summary, ceiling, size, backend.workers, seed)
     if backend.is_sparse and len(sample) > 1:
         rows, weights = sample.weighted_rows
@@ -212,16 +213,17 @@ def choose_k(
     if is_few and tried[k].silhouette < _STRONG_SILHOUETTE:
         return as_they_are
 
-    is_real, solutions = has_structure(engine, k, seed, deadline), candidates.whole.solutions
+    is_real = has_structure(engine, k, seed, deadline)
     if not is_real and k > MOST_SLICES:
         tried.update({j: tried[j]._replace(quality=0.0) for j in tried if j > MOST_SLICES})
         k = contest.decide(_FIRST_ROUND)
         is_real = has_structure(engine, k, seed, deadline)
+    centers = None if backend.is_sparse else engine.to_data(candidates.whole.solutions[k].centers)
     return Selection(
         k,
         ceiling,
         candidates.scores(),
         is_real,
-        WarmStart(summary, None if backend.is_sparse else engine.to_data(solutions[k].centers)),
+        WarmStart(summary, centers),
         is_cut_short=max(tried) < top and (k == max(tried) or tried[k].separation < _CLEAR),
     )

@@ -51,7 +51,7 @@ class Settings:
             gains less than this share of the cost.
         cost_function: A user's ``objective(X, labels, centers)``, which then replaces the cost.
         began: The `clock.now` reading that `max_time` and the history count from.
-        watch: Called with the run after each iteration.
+        watch: Called with the run after each of its requests is scored.
         warm_start: Earlier work on the same rows. Only the memetic optimiser takes its centres,
             so that any other is judged on its own search.
     """

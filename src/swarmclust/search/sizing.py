@@ -66,8 +66,16 @@ class SearchSize(NamedTuple):
 
     def descent(self, passes: int, seed: int = 0) -> Descent:
         """Return an offspring's local search."""
-        later = self.failures, self.annealing, self.least_gain, self.swapping
-        return Descent(passes, self.tolerance, self.moves, seed, *later)
+        return Descent(
+            passes=passes,
+            tolerance=self.tolerance,
+            moves=self.moves,
+            seed=seed,
+            failures=self.failures,
+            annealing=self.annealing,
+            least_gain=self.least_gain,
+            swapping=self.swapping,
+        )
 
 
 def _swapping(engine: Engine, k: int, effort: Effort) -> int:
@@ -86,7 +94,14 @@ def _size_population(engine: Engine, k: int, settings: Settings) -> SearchSize:
     population, patience, tolerance = effort.population, effort.patience, effort.tolerance
     if k == 1:
         return SearchSize(
-            1, effort.brood, 0, int(effort.failures), 0, patience, tolerance, effort.recombines
+            population=1,
+            brood=effort.brood,
+            moves=0,
+            failures=int(effort.failures),
+            iterations=0,
+            patience=patience,
+            tolerance=tolerance,
+            recombines=effort.recombines,
         )
     if settings.size_limits:
         # No single row moves under limits, so descents end in more optima. With no more starts

@@ -21,9 +21,10 @@ from swarmclust.search.summary import WeightedRows, summarise
 # rows will correct its centres. Sampling m points a cluster raises the cost by about 1 / m.
 _DENSITY = 8
 _FEWEST_CLUSTERS = 8  # it has points for this many, so that small clusters are among them
-_MOST_VALUES = 2**25  # 256 MiB, unless that leaves fewer than the next number of points a cluster
+_MOST_VALUES = 2**25  # 256 MiB, unless that leaves fewer than `_FEWEST_POINTS` a cluster
 _FEWEST_POINTS = 16
-_FULL, _DOUBLED = 3, 2  # times that size: for everything held, and for the reduced points
+_FULL = 3  # times that size: once so many points are held, the waiting ones are reduced
+_DOUBLED = 2  # times that size: so many reduced points are reduced again
 _LEAST_SHARE = 1 / 64  # of that size, for late batches: they may hold a new cluster
 _MOST_WAITING = 64  # batches; more are joined into one, so that adding one stays quick
 

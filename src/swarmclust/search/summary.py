@@ -146,9 +146,10 @@ def summarise(
     check_span(limits)
     if uncopied and (evenly or not is_sample):
         rows, weights = backend.view()
-        draws = np.bincount(even_positions(len(rows), size), minlength=len(rows)) if evenly else 0
-        if (drawn := weights * draws * (len(rows) / size)).any():
-            weights = drawn
+        if evenly:  # the rows stay where they are, and those that are not drawn lose their weight
+            draws = np.bincount(even_positions(len(rows), size), minlength=len(rows))
+            if (drawn := weights * draws * (len(rows) / size)).any():
+                weights = drawn
     elif not is_sample:
         rows, weights = backend.gather()
     elif evenly:
