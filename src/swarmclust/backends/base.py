@@ -68,7 +68,8 @@ def make_block(
     X, zero_rows = as_lanes_input(X), _NO_ROWS
     if unit:
         scaled, listed = np.empty(X.shape), np.empty(len(X), np.int64)
-        zero_rows, X = listed[: scale_to_unit(X, scaled, listed)], frozen(scaled)
+        n_zero_rows = scale_to_unit(X, scaled, listed)
+        X, zero_rows = frozen(scaled), listed[:n_zero_rows]
         if len(zero_rows) and len(weights):
             weights = weights.copy()
             weights[zero_rows] = 0.0
@@ -220,10 +221,11 @@ class Backend(ABC):
         rows, weights = self.take(np.arange(count) * self.n_rows // count)
         began = clock.now()
         prepared = objective.prepare_centers(centers, self.n_rows)
-        preparing, rows, none = clock.now() - began, frozen(rows), frozen(weights[:0])
-        objective.assign(rows[:TILE], none, prepared)  # so that the centres are in the cache
+        preparing = clock.now() - began
+        rows, no_weights = frozen(rows), frozen(weights[:0])  # without weights it only labels
+        objective.assign(rows[:TILE], no_weights, prepared)  # so that the centres are in the cache
         began = clock.now()
-        objective.assign(rows, none, prepared)
+        objective.assign(rows, no_weights, prepared)
         row = (clock.now() - began) / count + _SUMMING_SHARE * self.time_row(objective, 1)
         return _CENTER_COPIES * preparing + row * self.n_rows / self.workers.n_threads
 

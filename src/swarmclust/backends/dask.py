@@ -199,7 +199,7 @@ class DaskBackend(Backend):
         return [item for item in zip(rows, weights, starts, lengths, strict=True) if item[-1]]
 
     def limits(self) -> Array:
-        self._lengths  # noqa: B018
+        self._lengths  # noqa: B018 (counting the rows finds their limits too)
         return super().limits()
 
     def map(self, function: Callable[..., Result], *args: Any, k: int = 0) -> list[Result]:

@@ -32,6 +32,8 @@ from swarmclust.objectives import Objective
 _BLOCK_VALUES = 2**19
 _BLOCK_ROWS = 2**16
 _FEWEST_BLOCK_ROWS = 2**11
+# From this many rows, the blocks come in fours, so that two or four threads finish together.
+_MANY_ROWS = 2**15
 _ROWS_A_SUM = 16  # with fewer rows a centre, the blocks' sums would take much time and memory
 _MOST_CONVERTED = 2**14  # rows: a copy of so few is small, and can be sorted
 _ONES = np.ones(_BLOCK_ROWS)
@@ -43,6 +45,8 @@ class MemoryBackend(Backend):
     A block of another type or order is converted when it is used, never the array as a whole.
     """
 
+    _whole: Block | None = None  # the only block, if there is just one
+
     def __init__(
         self, X: Array, weights: Array | None, workers: Workers, *, unit: bool = False
     ) -> None:
@@ -50,14 +54,13 @@ class MemoryBackend(Backend):
         self.workers, self.dtype = workers, lanes_type(X.dtype)
         most = min(max(_BLOCK_VALUES // self.n_features, _FEWEST_BLOCK_ROWS), _BLOCK_ROWS)
         count = -(-self.n_rows // most)
-        if self.n_rows >= 16 * _FEWEST_BLOCK_ROWS:
+        if self.n_rows >= _MANY_ROWS:
             count = padded(count, 4)
         self._size = padded(-(-self.n_rows // count), TILE)
         self._X, self._unit = X, unit
         self._weights = weights
         self._labels = np.empty(self.n_rows, np.int32)
-        self._labelled: Array | None = None
-        self._whole: Block | None = None
+        self._labelled: Array | None = None  # the centres of the last pass, which gave `_labels`
         if count == 1:
             self._whole = self._block(0)
 
@@ -170,8 +173,7 @@ class MemoryBackend(Backend):
         return np.concatenate(self.map(block_labels, prepared, k=len(prepared.means)))
 
     def holds_labels(self, centers: Array) -> bool:
-        is_known = self._labelled is not None and np.array_equal(centers, self._labelled)
-        return is_known and not self.is_sparse
+        return self._labelled is not None and np.array_equal(centers, self._labelled)
 
     def labels(self, centers: Array) -> Array:
         if self.holds_labels(centers):
@@ -181,7 +183,7 @@ class MemoryBackend(Backend):
     def quick_labels(self, centers: Any) -> Array | None:
         is_plain = type(centers) is np.ndarray and centers.dtype in (np.float32, np.float64)
         is_shaped = is_plain and centers.shape[1:] == (self.n_features,) and len(centers) > 0
-        if self.is_sparse or self._whole is None or not is_shaped:
+        if self._whole is None or not is_shaped:
             return None
         labels = label_few_rows(self._whole.X, centers, self.workers.for_spans)
         return None if labels is None else mark_zero_rows(labels, self._whole.zero_rows)

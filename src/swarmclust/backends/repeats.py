@@ -18,7 +18,8 @@ def distinct_rows(
     Each gains its repeats' `weights`, in place. A uint32 array `places` is set to the position of
     the first row that equals each row.
     """
-    (n, d), hashes, first = X.shape, np.empty(len(X), np.uint32), np.empty(len(X), np.uint32)
+    n, d = X.shape
+    hashes, first = np.empty(n, np.uint32), np.empty(n, np.uint32)
     count = max(int(np.count_nonzero(weights)), 1)
     work = _HASHING_WORK * d * count / max(n, 1)
     workers.for_spans(lambda start, stop: hash_rows(X, start, stop, weights, hashes), n, work)

@@ -70,8 +70,10 @@ class SparseBackend(MemoryBackend):
     def time_row(self, objective: Objective, k: int) -> float:
         """Time some of the rows, and add each row's share of the work on the centres."""
         rows, count = self._X[:_TIMED_ROWS], min(k, _TIMED_CENTERS)
-        centers, began = np.random.default_rng(0).random((count, self.n_features)), clock.now()
-        prepared, between = exact.prepare_centers(centers, rows), clock.now()
+        centers = np.random.default_rng(0).random((count, self.n_features))
+        began = clock.now()
+        prepared = exact.prepare_centers(centers, rows)
+        between = clock.now()
         exact.assign(rows, prepared)
         row = (clock.now() - between) / self.pass_work(len(rows), count) * self.pass_work(1, k)
         return row + _CENTER_COPIES * (between - began) * k / count / self.n_rows
@@ -101,6 +103,9 @@ class SparseBackend(MemoryBackend):
         self._labels, costs = self._assign(centers)
         self._labelled = centers  # a copy would be large, and no caller writes to them
         return cluster_sums(self._X, self._weights, self._labels, costs, centers, self.workers)
+
+    def holds_labels(self, centers: Array) -> bool:
+        return False
 
     def labels(self, centers: Array) -> Array:
         labels = self._labels if centers is self._labelled else self._assign(centers)[0]
