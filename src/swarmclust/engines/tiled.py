@@ -197,7 +197,7 @@ class TiledEngine(Engine):
         n_slots = max(2 * k + 4, n_centers) if has_moves or n_centers > k else k
         try:
             space = self._idle.get_nowait()
-            # Spare slots steer the random draws, so their number must not depend on earlier calls.
+            # The number of slots steers the random draws, so it must not depend on earlier calls.
             slots = len(space.current.means)
             fits = slots >= k if n_slots == k else slots == n_slots
             if has_moves and space.best is space.current:  # it has no room to try a move in

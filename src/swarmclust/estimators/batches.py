@@ -103,7 +103,7 @@ class BatchSearch(CenterSearch):
             y: Ignored.
             sample_weight: A weight of zero or more for each row; a weight of 2 is the row twice.
         """
-        held = vars(self)  # reading a result as an attribute would run the search that is due
+        held = self.__dict__  # reading a result as an attribute would run the search that is due
         due = held.pop("_due", None)
         is_first = due is None and "cluster_centers_" not in held
         self._check_batches(X)
