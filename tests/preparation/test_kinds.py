@@ -121,8 +121,9 @@ def test_which_words_are_ordered(words, numbers):
         np.testing.assert_array_equal(columns.transform({"x": words})[:, 0], numbers)
 
 
-def test_one_numbered_answer_is_no_scale(rng):
-    assert list(Preparer().fit(blobs(rng).assign(region="2. Middle")).left_out_) == ["region"]
+@pytest.mark.parametrize("answer", ["2. Middle", "18-24", spelt(np.zeros(N, int), SCALES[-1])])
+def test_one_answer_is_no_scale(rng, answer):
+    assert list(Preparer().fit(blobs(rng).assign(region=answer)).left_out_) == ["region"]
 
 
 def test_a_respelt_model_is_saved_and_predicts(tmp_path):

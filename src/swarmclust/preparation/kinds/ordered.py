@@ -55,7 +55,8 @@ class Ordered(Quantity):
         rated: list[tuple[Evidence, wordings.Ratings]] = []
         for column in columns:
             words, bare = list(column.words), list(column.numbers)
-            if not 0 < len(words) <= _MOST_LEVELS:
+            is_constant = len(words) + len(bare) == 1
+            if is_constant or not 0 < len(words) <= _MOST_LEVELS:
                 continue
             choices = wordings.numbered(words, bare), {} if bare else _declared(column)
             if levels := next((levels for levels in choices if _covers(column, levels)), None):
