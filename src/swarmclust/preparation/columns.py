@@ -10,6 +10,7 @@ import polars as pl
 
 from swarmclust.common.words import listed
 from swarmclust.files.limits import MOST_CATEGORIES
+from swarmclust.preparation import reasons as why
 from swarmclust.preparation.codes import missing_text, read_missing
 from swarmclust.preparation.detection import detect_kinds, examine
 from swarmclust.preparation.encoding import Columns
@@ -24,9 +25,6 @@ from swarmclust.preparation.values import BLANK, distinct_values, split_values
 from swarmclust.tables.source import Source
 from swarmclust.tables.table import find_columns
 
-_NOT_NAMED = "not in `columns`"
-_EXCLUDED = "in `exclude`"
-UNWANTED = (_NOT_NAMED, _EXCLUDED)  # no value of a column with one of these reasons may be shown
 _LISTS = ("columns", "include", "exclude", "categorical", "describe")
 _SINGLE = ("label", "weights", "id")
 _OUR_OUTPUT = re.compile(r"(cluster( distance| outlier| name)?|membership \d+)( \d+)?")
@@ -43,7 +41,7 @@ _DATE = re.compile(r"\b(date|datum|fecha|timestamp|dob|joined|created|updated)\b
 _MOMENT = re.compile(rf"{_DATE.pattern}|\b(time|datetime|ts|at|on)\b")
 _FEWEST_FOR_A_PATTERN = 12  # fewer whole numbers than this run in sequence, say, by chance
 # A column with one of these reasons against it may yet be of a kind that `detect_kinds` knows.
-_OPEN_REASONS = (None, "text", "numbers mixed with text", "mostly empty", "constant")
+_OPEN_REASONS = (None, why.TEXT, why.MIXED_WITH_TEXT, why.MOSTLY_EMPTY, why.CONSTANT)
 
 
 class Request(NamedTuple):
@@ -132,27 +130,28 @@ def _is_date(about: str, facts: Facts) -> bool:
 def _reason(name: str, facts: Facts, knows_flags: bool) -> str | None:
     """Return why a column is no measurement, or None if it is one."""
     if _OUR_OUTPUT.fullmatch(words(name)):
-        return "earlier output"
+        return why.EARLIER_OUTPUT
     if words(name) in _CLASSES:
-        return "known classes"
+        return why.KNOWN_CLASSES
     if not facts.numbers + facts.words:
-        return "empty"
+        return why.EMPTY
     if facts.lengths:
-        return None if len(facts.lengths) == 1 else "lists of different lengths"
+        return None if len(facts.lengths) == 1 else why.RAGGED_LISTS
     if not facts.numeric:
-        mixed = facts.numbers > facts.words
-        return "dates" if facts.dates else "numbers mixed with text" if mixed else "text"
+        if facts.dates:
+            return why.DATES
+        return why.MIXED_WITH_TEXT if facts.numbers > facts.words else why.TEXT
     if facts.low == facts.high:
-        return "constant"
+        return why.CONSTANT
     about = subject(name)
     if _is_date(about, facts):
-        return "dates"
+        return why.DATES
     if facts.whole and facts.within(1500, 2200) and _YEAR.search(about):
-        return "calendar years"
+        return why.YEARS
     is_flag = knows_flags and facts.high - facts.low == 1 and facts.numbers >= _FEWEST_FOR_A_PATTERN
     if facts.whole and not is_flag and _is_identifier(name, facts):
-        return "identifier"
-    return "mostly empty" if 2 * facts.numbers < facts.rows else None
+        return why.IDENTIFIER
+    return why.MOSTLY_EMPTY if 2 * facts.numbers < facts.rows else None
 
 
 def _latitude_first(used: list[str], request: Request) -> list[str]:
@@ -179,18 +178,18 @@ def _reasons(
     """Return why each column is left out, or None, and the column of known classes."""
     names, label = list(facts), request.label
     reasons = {name: _reason(name, facts[name], request.scale == "auto") for name in names}
-    reasons |= dict.fromkeys(_row_labels(source, facts), "identifier")
+    reasons |= dict.fromkeys(_row_labels(source, facts), why.IDENTIFIER)
     if wanted := dict.fromkeys(request.columns):
-        reasons = wanted | {name: _NOT_NAMED for name in names if name not in wanted}
-    for_profiles = dict.fromkeys(request.describe, "only described")
+        reasons = wanted | {name: why.NOT_NAMED for name in names if name not in wanted}
+    for_profiles = dict.fromkeys(request.describe, why.DESCRIBED)
     if request.id is not None:
-        for_profiles.setdefault(request.id, "identifier")
-    reasons |= {name: why for name, why in for_profiles.items() if name not in wanted}
+        for_profiles.setdefault(request.id, why.IDENTIFIER)
+    reasons |= {name: reason for name, reason in for_profiles.items() if name not in wanted}
     categories = [name for name in request.categorical if name not in request.describe]
     reasons |= dict.fromkeys([*request.include, *categories])
-    reasons |= dict.fromkeys(request.exclude, _EXCLUDED)
+    reasons |= dict.fromkeys(request.exclude, why.EXCLUDED)
     if request.weights is not None:
-        reasons[request.weights] = "weights"
+        reasons[request.weights] = why.WEIGHTS
     if label is None:
         classes = (n for n in names if words(n) in _CLASSES and reasons[n] and facts[n].textual)
         return reasons, next(classes, None)
@@ -200,7 +199,7 @@ def _reasons(
         )
     if not facts[label].numbers + facts[label].words:
         raise ValueError(f"Column {label!r} of {source.name} is empty. Leave out `label`.")
-    return reasons | {label: "known classes"}, label
+    return reasons | {label: why.KNOWN_CLASSES}, label
 
 
 def _one_unit(source: Source, name: str, facts: Facts) -> str:
@@ -218,14 +217,18 @@ def _used(
     source: Source, facts: Mapping[str, Facts], reasons: Mapping[str, str | None]
 ) -> list[str]:
     """Return the columns that have no reason against them, or else the least bad."""
-    lone = ("identifier", "calendar years") * (len(reasons) == 1)  # a lone column is the data
-    for allowed in ([None], ["mostly empty"], ["constant", *lone]):
-        if used := [name for name, why in reasons.items() if why in allowed]:
+    last_resort = [why.CONSTANT]
+    if len(reasons) == 1:  # a table's only column is its data, whatever it looks like
+        last_resort += [why.IDENTIFIER, why.YEARS]
+    for allowed in ([None], [why.MOSTLY_EMPTY], last_resort):
+        if used := [name for name, reason in reasons.items() if reason in allowed]:
             return used
-    sample = source.sample([name for name, why in reasons.items() if why == "text"])
+    sample = source.sample([name for name, reason in reasons.items() if reason == why.TEXT])
     texts = [column.drop_nulls() for column in sample if column.dtype == pl.String]
     if mixed := [
-        n for n, why in reasons.items() if facts[n].has_mixed_units and why not in UNWANTED
+        n
+        for n, reason in reasons.items()
+        if facts[n].has_mixed_units and reason not in why.UNWANTED
     ]:
         units = listed([unit or "none" for unit in facts[mixed[0]].mixed])
         advice = f"Column {mixed[0]!r} mixes the units {units}. Convert them to one unit."
@@ -235,7 +238,7 @@ def _used(
         advice = "Name some with `columns`; text columns are then one-hot encoded."
     raise ValueError(
         f"{source.name} has no column to cluster on: "
-        f"{listed([f'{name} ({why})' for name, why in reasons.items()])}. {advice}"
+        f"{listed([f'{name} ({reason})' for name, reason in reasons.items()])}. {advice}"
     )
 
 
@@ -245,7 +248,7 @@ def _without_gap_words(
     """Return the facts, less the words of each measurement whose words all stand for a gap."""
     revised = dict(facts)
     for name, column in columns.items():
-        if reasons[name] == "numbers mixed with text" and not column.words:
+        if reasons[name] == why.MIXED_WITH_TEXT and not column.words:
             only_numbers = facts[name]._replace(words=0)
             if _reason(name, only_numbers, knows_flags=True) is None:
                 revised[name] = only_numbers
@@ -319,11 +322,11 @@ def choose_columns(source: Source, facts: Mapping[str, Facts], request: Request)
             codes = {n: split_values(c.missing)[0] for n, c in columns.items() if n in kinds}
     used = _used(source, facts, reasons)
     if request.metric == "haversine":
-        reasons |= dict.fromkeys(used, "no latitude or longitude")
+        reasons |= dict.fromkeys(used, why.NOT_A_PLACE)
         used = _latitude_first(used, request)
     kinds |= _plain_kinds(source, facts, request, [name for name in used if name not in kinds])
     chosen = _completed(source, facts, [kinds[name] for name in used if kinds[name].name == name])
     decimal = "," if any(facts[name].commas for name in used) else "."
-    left_out = {name: why for name in facts if (why := reasons[name]) and name not in kinds}
+    left_out = {name: reason for name in facts if (reason := reasons[name]) and name not in kinds}
     codes = {name: found for name, found in codes.items() if found}
     return ChosenColumns(Columns(chosen, decimal), label, left_out, codes)

@@ -9,8 +9,9 @@ from sklearn.utils.validation import check_is_fitted
 from swarmclust.common.arrays import Array
 from swarmclust.common.notices import notice
 from swarmclust.common.words import listed
+from swarmclust.preparation import reasons as why
 from swarmclust.preparation.codes import Missing, code_notes
-from swarmclust.preparation.columns import UNWANTED, ChosenColumns, Request, choose_columns
+from swarmclust.preparation.columns import ChosenColumns, Request, choose_columns
 from swarmclust.preparation.dataset import Dataset, fitted_rows, gap_remarks, no_rows, wild_remarks
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.facts import Facts, source_facts
@@ -129,12 +130,12 @@ def _column_notes(chosen: ChosenColumns, facts: dict[str, Facts]) -> list[str]:
     ordered = {kind.name for kind in chosen.encoder.kinds if isinstance(kind, Ordered)}
     for name, about in facts.items():
         reason = chosen.left_out.get(name)
-        if about.has_mixed_units and reason not in UNWANTED and name not in ordered:
+        if about.has_mixed_units and reason not in why.UNWANTED and name not in ordered:
             notes.append(
                 f"Column {name!r} mixes the units {listed(about.mixed)}, so {about.word_rows} "
                 "cannot be read as numbers. Convert them to one unit."
             )
-        if reason == "numbers mixed with text":
+        if reason == why.MIXED_WITH_TEXT:
             notes.append(
                 f"Column {name!r} has text in {about.word_rows}; `include` uses its numbers."
             )

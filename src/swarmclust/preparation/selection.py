@@ -7,17 +7,13 @@ from typing import TypeVar
 import numpy as np
 
 from swarmclust.common.arrays import Array
+from swarmclust.preparation import reasons as why
 from swarmclust.preparation.evidence import Evidence, Sample
 from swarmclust.preparation.kinds import Category, Component, Dummies, Embedding, Flag, Kind
 from swarmclust.preparation.kinds.flag import CATEGORY_WEIGHT, LEAST_WEIGHT, MOST_WEIGHT
 from swarmclust.preparation.relations import independent_share, levels_of, relations
 
 Item = TypeVar("Item")
-
-UNRELATED_FLAG = "unrelated flag, which `include` would use"
-UNUSED_FLAG = "flag beside an embedding"
-UNUSED_DUMMIES = "dummy columns"
-PROFILED = UNRELATED_FLAG, UNUSED_FLAG, UNUSED_DUMMIES  # they may be numbers, yet sort the rows
 
 # So many categories, or columns that are mostly gaps, carry a table of any width, since no one of
 # them can then decide its clusters.
@@ -104,8 +100,8 @@ def _carrying(worded: Sequence[Kind], measured: Sequence[Kind], sample: Sample) 
 
 def _reason(kind: Kind, beside_vector: bool) -> str:
     if isinstance(_inner(kind), Flag):
-        return UNUSED_FLAG if beside_vector else UNRELATED_FLAG
-    return UNUSED_DUMMIES if isinstance(kind, Dummies) else "text"
+        return why.FLAG_BESIDE_EMBEDDING if beside_vector else why.UNRELATED_FLAG
+    return why.UNUSED_DUMMIES if isinstance(kind, Dummies) else why.TEXT
 
 
 def select(
@@ -130,7 +126,7 @@ def select(
         used = {kind.name: kind for kind in _carrying(worded, measured, sample)} | used
     used |= {kind.name: kind for kind in measured}
     reasons = {
-        name: "mostly empty" if kind.name in empty else _reason(kind, beside_vector)
+        name: why.MOSTLY_EMPTY if kind.name in empty else _reason(kind, beside_vector)
         for kind in kinds
         if kind.name not in used
         for name in kind.sources

@@ -9,16 +9,16 @@ import polars as pl
 
 from swarmclust.common.arrays import Array
 from swarmclust.common.labels import members
-from swarmclust.preparation.columns import UNWANTED, Request
+from swarmclust.preparation import reasons as why
+from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import Dataset
 from swarmclust.preparation.kinds import Kind
 from swarmclust.preparation.sampling import are_whole, draws, rows_at
-from swarmclust.preparation.selection import PROFILED
 from swarmclust.preparation.values import holds_categories
 from swarmclust.profiles.described import MOST_VALUES, Described
 from swarmclust.tables.table import blank_rows
 
-_NEVER_PROFILED = (*UNWANTED, "earlier output", "dates")
+_NEVER_PROFILED = (*why.UNWANTED, why.EARLIER_OUTPUT, why.DATES)
 _MOST_UNUSED_COLUMNS = 20  # each costs a pass over the rows
 _MOST_EXAMINED_COLUMNS = 100
 _EXAMINED_ROWS = 5000
@@ -29,7 +29,7 @@ def _unused_categories(cells: pl.DataFrame, left_out: Mapping[str, str]) -> list
     """Return the unused columns that sort rows into a few categories. A blank is one of them."""
     kinds, chosen = cells.schema, list[str]()
     for name in kinds:
-        is_class = left_out[name] in ("known classes", *PROFILED) and holds_categories(cells[name])
+        is_class = left_out[name] in why.GROUPING and holds_categories(cells[name])
         if not (is_class or kinds[name] in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)):
             continue
         sample = cells[name].cast(pl.String)
@@ -90,7 +90,7 @@ class ProfiledColumns:
         numbers, categories, _ = described
         named = {*numbers, *categories, request.weights, request.id}
         examined = [
-            n for n, why in left_out.items() if why not in _NEVER_PROFILED and n not in named
+            name for name in left_out if left_out[name] not in _NEVER_PROFILED and name not in named
         ]
         cells = data.source.sample(examined[:_MOST_EXAMINED_COLUMNS], _EXAMINED_ROWS)
         unused = [*categories, *_unused_categories(cells, left_out), *filter(None, [label])]
