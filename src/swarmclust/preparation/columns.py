@@ -106,24 +106,26 @@ class ChosenColumns(NamedTuple):
 
 def is_code(name: str, facts: Facts) -> bool:
     """Whether a column's name or its leading zeros show that its numbers measure nothing."""
-    return facts.whole and (facts.coded or bool(_CODE.fullmatch(subject(name))))
+    return facts.is_whole and (facts.has_leading_zeros or bool(_CODE.fullmatch(subject(name))))
 
 
 def _is_identifier(name: str, facts: Facts) -> bool:
     if is_code(name, facts):
         return True
-    if not facts.distinct or facts.low < 0:
+    if not facts.is_distinct or facts.low < 0:
         return False
-    crowded = facts.high - facts.low < 1.2 * facts.numbers
+    crowded = facts.high - facts.low < 1.2 * facts.n_numbers
     long_codes = facts.low >= 1e8 and len(f"{facts.low:.0f}") == len(f"{facts.high:.0f}")
-    by_values = facts.numbers >= _FEWEST_FOR_A_PATTERN and (crowded or long_codes)
+    by_values = facts.n_numbers >= _FEWEST_FOR_A_PATTERN and (crowded or long_codes)
     return by_values or bool(_SERIAL.fullmatch(subject(name)))
 
 
 def _is_date(about: str, facts: Facts) -> bool:
     """Whether numbers are dates: as 20240131, as a spreadsheet's days, or as Unix time."""
-    if facts.days or facts.within(20_000, 60_000):
-        return bool(_DATE.search(about)) or (facts.days and facts.numbers >= _FEWEST_FOR_A_PATTERN)
+    if facts.has_numeric_dates or facts.within(20_000, 60_000):
+        return bool(_DATE.search(about)) or (
+            facts.has_numeric_dates and facts.n_numbers >= _FEWEST_FOR_A_PATTERN
+        )
     return (facts.within(5e8, 3e9) or facts.within(5e11, 3e12)) and bool(_MOMENT.search(about))
 
 
@@ -133,25 +135,27 @@ def _reason(name: str, facts: Facts, knows_flags: bool) -> str | None:
         return why.EARLIER_OUTPUT
     if words(name) in _CLASSES:
         return why.KNOWN_CLASSES
-    if not facts.numbers + facts.words:
+    if facts.is_empty:
         return why.EMPTY
-    if facts.lengths:
-        return None if len(facts.lengths) == 1 else why.RAGGED_LISTS
-    if not facts.numeric:
-        if facts.dates:
+    if facts.list_lengths:
+        return None if len(facts.list_lengths) == 1 else why.RAGGED_LISTS
+    if not facts.is_numeric:
+        if facts.has_dates:
             return why.DATES
-        return why.MIXED_WITH_TEXT if facts.numbers > facts.words else why.TEXT
+        return why.MIXED_WITH_TEXT if facts.is_mostly_numbers else why.TEXT
     if facts.low == facts.high:
         return why.CONSTANT
     about = subject(name)
     if _is_date(about, facts):
         return why.DATES
-    if facts.whole and facts.within(1500, 2200) and _YEAR.search(about):
+    if facts.is_whole and facts.within(1500, 2200) and _YEAR.search(about):
         return why.YEARS
-    is_flag = knows_flags and facts.high - facts.low == 1 and facts.numbers >= _FEWEST_FOR_A_PATTERN
-    if facts.whole and not is_flag and _is_identifier(name, facts):
+    is_flag = (
+        knows_flags and facts.high - facts.low == 1 and facts.n_numbers >= _FEWEST_FOR_A_PATTERN
+    )
+    if facts.is_whole and not is_flag and _is_identifier(name, facts):
         return why.IDENTIFIER
-    return why.MOSTLY_EMPTY if 2 * facts.numbers < facts.rows else None
+    return why.MOSTLY_EMPTY if facts.is_mostly_gaps else None
 
 
 def _latitude_first(used: list[str], request: Request) -> list[str]:
@@ -167,7 +171,7 @@ def _row_labels(source: Source, facts: Mapping[str, Facts]) -> list[str]:
     """Return the columns in which pandas, Dask or R have saved an index that had no name."""
     found = [n for n in facts if n in source.row_labels or _STORED_INDEX.fullmatch(words(n))]
     first, about = next(iter(facts.items()))
-    if source.header[0].strip() in ("", "...1") and about.numeric and about.whole:
+    if source.header[0].strip() in ("", "...1") and about.is_numeric and about.is_whole:
         found.append(first)
     return found
 
@@ -191,13 +195,15 @@ def _reasons(
     if request.weights is not None:
         reasons[request.weights] = why.WEIGHTS
     if label is None:
-        classes = (n for n in names if words(n) in _CLASSES and reasons[n] and facts[n].textual)
+        classes = (
+            n for n in names if words(n) in _CLASSES and reasons[n] and facts[n].holds_categories
+        )
         return reasons, next(classes, None)
-    if not facts[label].textual:
+    if not facts[label].holds_categories:
         raise ValueError(
             f"Column {label!r} of {source.name} holds neither numbers nor text. Leave out `label`."
         )
-    if not facts[label].numbers + facts[label].words:
+    if facts[label].is_empty:
         raise ValueError(f"Column {label!r} of {source.name} is empty. Leave out `label`.")
     return reasons | {label: why.KNOWN_CLASSES}, label
 
@@ -230,7 +236,7 @@ def _used(
         for n, reason in reasons.items()
         if facts[n].has_mixed_units and reason not in why.UNWANTED
     ]:
-        units = listed([unit or "none" for unit in facts[mixed[0]].mixed])
+        units = listed([unit or "none" for unit in facts[mixed[0]].mixed_units])
         advice = f"Column {mixed[0]!r} mixes the units {units}. Convert them to one unit."
     elif texts and all(text.n_unique() > min(MOST_CATEGORIES, len(text) / 2) for text in texts):
         advice = f"The text has too many different values for categories. {SENTENCES}"
@@ -249,7 +255,7 @@ def _without_gap_words(
     revised = dict(facts)
     for name, column in columns.items():
         if reasons[name] == why.MIXED_WITH_TEXT and not column.words:
-            only_numbers = facts[name]._replace(words=0)
+            only_numbers = facts[name]._replace(n_words=0)
             if _reason(name, only_numbers, knows_flags=True) is None:
                 revised[name] = only_numbers
     return revised
@@ -263,7 +269,7 @@ def _detected(
         name
         for name, about in facts.items()
         if reasons[name] in _OPEN_REASONS
-        and not (name in request.categorical or about.lengths or about.is_constant)
+        and not (name in request.categorical or about.list_lengths or about.is_constant)
     ]
     sample = Sample(source, names, request.weights)
     columns = examine(sample, facts, read_missing(request.missing))
@@ -284,7 +290,7 @@ def _plain_kinds(
     for name in names:
         if embedding := Embedding.detect(name, facts[name]):
             kinds[name] = embedding
-        elif facts[name].numbers > facts[name].words and name not in request.categorical:
+        elif facts[name].is_mostly_numbers and name not in request.categorical:
             kinds[name] = Quantity(name, missing)
     for name, found in _values(source, [name for name in names if name not in kinds]).items():
         blank = request.scale == "auto" and name in request.categorical
@@ -326,7 +332,7 @@ def choose_columns(source: Source, facts: Mapping[str, Facts], request: Request)
         used = _latitude_first(used, request)
     kinds |= _plain_kinds(source, facts, request, [name for name in used if name not in kinds])
     chosen = _completed(source, facts, [kinds[name] for name in used if kinds[name].name == name])
-    decimal = "," if any(facts[name].commas for name in used) else "."
+    decimal = "," if any(facts[name].has_decimal_commas for name in used) else "."
     left_out = {name: reason for name in facts if (reason := reasons[name]) and name not in kinds}
     codes = {name: found for name, found in codes.items() if found}
     return ChosenColumns(Columns(chosen, decimal), label, left_out, codes)

@@ -23,12 +23,12 @@ from swarmclust.preparation.values import holds_categories
 def _is_plain(facts: Facts) -> bool:
     """Whether a column can only be a quantity, which spares counting its values."""
     has_code = looks_like_code(facts.low) or looks_like_code(facts.high)
-    return not (facts.words or facts.few or has_code or 2 * facts.numbers < facts.rows)
+    return not (facts.n_words or facts.has_few_values or has_code or facts.is_mostly_gaps)
 
 
 def _is_free_text(facts: Facts, sample: Sample, name: str) -> bool:
     """Whether a column has far too many words for any kind, which spares reading them."""
-    return facts.words > facts.numbers and (
+    return facts.n_words > facts.n_numbers and (
         not holds_categories(cells := sample.cells.columns[name])
         or cells.n_unique() > MOST_CATEGORIES
     )
@@ -74,10 +74,10 @@ def detect_kinds(
     settle([Flag.detect(column) for column in unsettled()])
     settle(Ordered.detect(unsettled()))
     for column in unsettled():
-        if facts[column.name].textual and not facts[column.name].has_mixed_units:
+        if facts[column.name].holds_categories and not facts[column.name].has_mixed_units:
             settle([Category.detect(column)])
 
-    numeric = {n: facts[n] for n in sample.names if n not in kinds and facts[n].numeric}
+    numeric = {n: facts[n] for n in sample.names if n not in kinds and facts[n].is_numeric}
     varied = {name: about for name, about in numeric.items() if about.low < about.high}
     together = Component.detect(varied, sample) or Place.detect(varied)
     quantities = {name: Quantity(name) for name in varied} | {k.name: k for k in together}

@@ -132,7 +132,7 @@ def _column_notes(chosen: ChosenColumns, facts: dict[str, Facts]) -> list[str]:
         reason = chosen.left_out.get(name)
         if about.has_mixed_units and reason not in why.UNWANTED and name not in ordered:
             notes.append(
-                f"Column {name!r} mixes the units {listed(about.mixed)}, so {about.word_rows} "
+                f"Column {name!r} mixes the units {listed(about.mixed_units)}, so {about.word_rows} "
                 "cannot be read as numbers. Convert them to one unit."
             )
         if reason == why.MIXED_WITH_TEXT:

@@ -26,9 +26,9 @@ def rows_at(places: Array, weights: Array) -> Array:
     return np.searchsorted(np.cumsum(weights), places, side="right").clip(max=len(weights) - 1)
 
 
-def are_whole(weights: Array) -> bool:
-    """Whether weights are counts."""
-    return bool((weights == np.rint(weights)).all())
+def are_whole(values: Array) -> bool:
+    """Whether all are whole numbers, as weights that are counts are."""
+    return bool((values == np.rint(values)).all())
 
 
 def sample_size(rows: Array) -> int:

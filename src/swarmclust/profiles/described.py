@@ -48,7 +48,7 @@ def choose_described(data: Dataset, request: Request) -> Described:
         if isinstance(kind := kinds.get(name), Flag | Ordered):
             if not kind.is_worded:
                 numbers[name] = kind
-        elif facts[name].numbers > facts[name].words:
+        elif facts[name].is_mostly_numbers:
             numbers[name] = Quantity(name, evidence[name].gaps if name in evidence else ())
     categories = [name for name in names if name not in numbers]
     _check_categories(data.source, categories)

@@ -30,9 +30,9 @@ class Embedding(Kind):
     @classmethod
     def detect(cls, name: str, facts: Facts) -> Self | None:
         """Return an embedding if the column holds lists of measurements."""
-        if len(facts.lengths) > 1:
+        if len(facts.list_lengths) > 1:
             raise ValueError(f"The lists in column {name!r} differ in length. Leave it out.")
-        return cls(name, *facts.lengths) if facts.lengths else None
+        return cls(name, *facts.list_lengths) if facts.list_lengths else None
 
     @property
     def features(self) -> list[str]:
