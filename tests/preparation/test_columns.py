@@ -7,8 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swarmclust.preparation.columns import Request, choose_columns
+from swarmclust.preparation.columns import choose_columns
 from swarmclust.preparation.facts import Facts
+from swarmclust.preparation.request import Request
 from swarmclust.preparation.scaling import Digest, Scaler
 from swarmclust.tables.numbers import read_numbers
 from swarmclust.tables.source import HeldSource, Piece

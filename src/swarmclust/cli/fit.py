@@ -150,7 +150,7 @@ def fit(
     if json and out == STDOUT:
         raise ValueError("--json and --out - both write to standard output. Choose one.")
 
-    from swarmclust.preparation.columns import Request
+    from swarmclust.preparation.request import Request
     from swarmclust.segmentation.segment import run_fit, write_report_and_model
 
     request = Request(

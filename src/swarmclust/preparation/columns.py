@@ -1,161 +1,45 @@
 """Which columns are clustered and as what, and why the others are not."""
 
-import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import numpy as np
 import polars as pl
 
 from swarmclust.common.words import listed
 from swarmclust.files.limits import MOST_CATEGORIES
 from swarmclust.preparation import reasons as why
-from swarmclust.preparation.codes import missing_text, read_missing
-from swarmclust.preparation.detection import detect_kinds, examine
+from swarmclust.preparation.codes import read_missing
+from swarmclust.preparation.detection import detect_kinds, examine, found_codes
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.evidence import Evidence, Sample
 from swarmclust.preparation.facts import Facts
 from swarmclust.preparation.kinds import Category, Embedding, Kind, Quantity
 from swarmclust.preparation.kinds.category import SENTENCES
 from swarmclust.preparation.kinds.place import is_named_for, without_lone_coordinates
-from swarmclust.preparation.names import named_columns, subject, words
+from swarmclust.preparation.request import Request
 from swarmclust.preparation.selection import select
-from swarmclust.preparation.values import BLANK, distinct_values, split_values
+from swarmclust.preparation.values import BLANK, distinct_values
 from swarmclust.tables.source import Source
-from swarmclust.tables.table import find_columns
 
-_LISTS = ("columns", "include", "exclude", "categorical", "describe")
-_SINGLE = ("label", "weights", "id")
-_OUR_OUTPUT = re.compile(r"(cluster( distance| outlier| name)?|membership \d+)( \d+)?")
-_CLASSES = ("label", "labels", "class")
-_CODE = re.compile(
-    r"id .*|unnamed 0( \d+)?"
-    r"|(.* )?((cust|customer|user|client|order|product|item)?id"
-    r"|zip|(zip|post)?code|(tele)?phone( number| no)?|ssn|sku|isbn)"
-)
-_STORED_INDEX = re.compile(r"index level \d+|null dask index")  # the names outlast the metadata
-_SERIAL = re.compile(r"(.* )?(no|nr|number|key|row|ref|account)|index")
-_YEAR = re.compile(r"\b(year|yr|jahr|año|année|anno)\b")
-_DATE = re.compile(r"\b(date|datum|fecha|timestamp|dob|joined|created|updated)\b")
-_MOMENT = re.compile(rf"{_DATE.pattern}|\b(time|datetime|ts|at|on)\b")
-_FEWEST_FOR_A_PATTERN = 12  # fewer whole numbers than this run in sequence, say, by chance
 # A column with one of these reasons against it may yet be of a kind that `detect_kinds` knows.
 _OPEN_REASONS = (None, why.TEXT, why.MIXED_WITH_TEXT, why.MOSTLY_EMPTY, why.CONSTANT)
 
 
-class Request(NamedTuple):
-    """The parameters of a `Preparer`. Each name in a list may be several, with commas between."""
-
-    columns: Sequence[str] = ()
-    include: Sequence[str] = ()
-    exclude: Sequence[str] = ()
-    categorical: Sequence[str] = ()
-    describe: Sequence[str] = ()
-    label: str | None = None
-    weights: str | None = None
-    id: str | None = None
-    scale: str = "standard"
-    metric: str | None = None
-    missing: str | None = None
-
-    @classmethod
-    def of(cls, **given: Any) -> "Request":
-        """Return a request whose lists are each given as no name, one or several."""
-        for key in given.keys() & _LISTS:
-            names = () if given[key] is None else given[key]
-            given[key] = list(map(str, [names] if np.isscalar(names) else names))
-        for key in given.keys() & _SINGLE:
-            if given[key] is not None:
-                if not np.isscalar(given[key]):
-                    raise ValueError(
-                        f"`{key}` takes the name of one column, and not a "
-                        f"{type(given[key]).__name__}. Add the values to the table as a column."
-                    )
-                given[key] = str(given[key])
-        given["missing"] = missing_text(given.get("missing"))
-        return cls(**given).with_metric(given.get("metric"))
-
-    def with_metric(self, metric: str | None) -> "Request":
-        """Return the request for a metric. The haversine takes degrees as they are."""
-        scale = "none" if metric == "haversine" and self.scale == "auto" else self.scale
-        return self._replace(metric=metric, scale=scale)
-
-    def resolved(self, source: Source) -> "Request":
-        """Return the request with each column under the name that it has in the source."""
-        found: dict[str, Any] = {}
-        for key in _LISTS:
-            found[key] = named_columns(getattr(self, key), source.names, source.name)
-        for key in _SINGLE:
-            if (name := getattr(self, key)) is not None:
-                (found[key],) = find_columns([str(name)], source.names, source.name)
-        return self._replace(**found)
-
-
 class ChosenColumns(NamedTuple):
-    """What reads the columns to cluster on, the column of known classes, and why the rest are out.
+    """What becomes of each column of a table.
 
-    `codes` is the numbers that were found to stand for a gap, in each column that has any.
+    Attributes:
+        encoder: Reads the columns to cluster on.
+        label: The column of known classes, if there is one.
+        left_out: Why each other column is not used.
+        codes: The numbers that were found to stand for a gap, in each used column that has any.
     """
 
     encoder: Columns
     label: str | None
     left_out: dict[str, str]
     codes: dict[str, list[float]]
-
-
-def is_code(name: str, facts: Facts) -> bool:
-    """Whether a column's name or its leading zeros show that its numbers measure nothing."""
-    return facts.is_whole and (facts.has_leading_zeros or bool(_CODE.fullmatch(subject(name))))
-
-
-def _is_identifier(name: str, facts: Facts) -> bool:
-    if is_code(name, facts):
-        return True
-    if not facts.is_distinct or facts.low < 0:
-        return False
-    crowded = facts.high - facts.low < 1.2 * facts.n_numbers
-    long_codes = facts.low >= 1e8 and len(f"{facts.low:.0f}") == len(f"{facts.high:.0f}")
-    by_values = facts.n_numbers >= _FEWEST_FOR_A_PATTERN and (crowded or long_codes)
-    return by_values or bool(_SERIAL.fullmatch(subject(name)))
-
-
-def _is_date(about: str, facts: Facts) -> bool:
-    """Whether numbers are dates: as 20240131, as a spreadsheet's days, or as Unix time."""
-    if facts.has_numeric_dates or facts.within(20_000, 60_000):
-        return bool(_DATE.search(about)) or (
-            facts.has_numeric_dates and facts.n_numbers >= _FEWEST_FOR_A_PATTERN
-        )
-    return (facts.within(5e8, 3e9) or facts.within(5e11, 3e12)) and bool(_MOMENT.search(about))
-
-
-def _reason(name: str, facts: Facts, knows_flags: bool) -> str | None:
-    """Return why a column is no measurement, or None if it is one."""
-    if _OUR_OUTPUT.fullmatch(words(name)):
-        return why.EARLIER_OUTPUT
-    if words(name) in _CLASSES:
-        return why.KNOWN_CLASSES
-    if facts.is_empty:
-        return why.EMPTY
-    if facts.list_lengths:
-        return None if len(facts.list_lengths) == 1 else why.RAGGED_LISTS
-    if not facts.is_numeric:
-        if facts.has_dates:
-            return why.DATES
-        return why.MIXED_WITH_TEXT if facts.is_mostly_numbers else why.TEXT
-    if facts.low == facts.high:
-        return why.CONSTANT
-    about = subject(name)
-    if _is_date(about, facts):
-        return why.DATES
-    if facts.is_whole and facts.within(1500, 2200) and _YEAR.search(about):
-        return why.YEARS
-    is_flag = (
-        knows_flags and facts.high - facts.low == 1 and facts.n_numbers >= _FEWEST_FOR_A_PATTERN
-    )
-    if facts.is_whole and not is_flag and _is_identifier(name, facts):
-        return why.IDENTIFIER
-    return why.MOSTLY_EMPTY if facts.is_mostly_gaps else None
 
 
 def _latitude_first(used: list[str], request: Request) -> list[str]:
@@ -167,24 +51,13 @@ def _latitude_first(used: list[str], request: Request) -> list[str]:
     return sorted(used, key=lambda name: (name not in latitudes, name in longitudes))
 
 
-def _row_labels(source: Source, facts: Mapping[str, Facts]) -> list[str]:
-    """Return the columns in which pandas, Dask or R have saved an index that had no name."""
-    found = [n for n in facts if n in source.row_labels or _STORED_INDEX.fullmatch(words(n))]
-    first, about = next(iter(facts.items()))
-    if source.header[0].strip() in ("", "...1") and about.is_numeric and about.is_whole:
-        found.append(first)
-    return found
-
-
-def _reasons(
-    source: Source, facts: Mapping[str, Facts], request: Request
-) -> tuple[dict[str, str | None], str | None]:
-    """Return why each column is left out, or None, and the column of known classes."""
-    names, label = list(facts), request.label
-    reasons = {name: _reason(name, facts[name], request.scale == "auto") for name in names}
-    reasons |= dict.fromkeys(_row_labels(source, facts), why.IDENTIFIER)
+def _reasons(source: Source, facts: Mapping[str, Facts], request: Request) -> dict[str, str | None]:
+    """Return why each column is left out, or None. Each step overrules those before it."""
+    finds_flags = request.scale == "auto"
+    reasons = {name: why.reason_against(name, facts[name], finds_flags) for name in facts}
+    reasons |= dict.fromkeys(why.saved_indexes(source, facts), why.IDENTIFIER)
     if wanted := dict.fromkeys(request.columns):
-        reasons = wanted | {name: why.NOT_NAMED for name in names if name not in wanted}
+        reasons = wanted | {name: why.NOT_NAMED for name in facts if name not in wanted}
     for_profiles = dict.fromkeys(request.describe, why.DESCRIBED)
     if request.id is not None:
         for_profiles.setdefault(request.id, why.IDENTIFIER)
@@ -194,18 +67,25 @@ def _reasons(
     reasons |= dict.fromkeys(request.exclude, why.EXCLUDED)
     if request.weights is not None:
         reasons[request.weights] = why.WEIGHTS
-    if label is None:
-        classes = (
-            n for n in names if words(n) in _CLASSES and reasons[n] and facts[n].holds_categories
-        )
-        return reasons, next(classes, None)
-    if not facts[label].holds_categories:
+    if request.label is not None:
+        reasons[request.label] = why.KNOWN_CLASSES
+    return reasons
+
+
+def _label(
+    source: Source, facts: Mapping[str, Facts], given: str | None, reasons: Mapping[str, str | None]
+) -> str | None:
+    """Return the column of known classes: the `given` one, or an unused one that is named so."""
+    if given is None:
+        named = (name for name in facts if why.is_named_for_classes(name) and reasons[name])
+        return next((name for name in named if facts[name].holds_categories), None)
+    if not facts[given].holds_categories:
         raise ValueError(
-            f"Column {label!r} of {source.name} holds neither numbers nor text. Leave out `label`."
+            f"Column {given!r} of {source.name} holds neither numbers nor text. Leave out `label`."
         )
-    if facts[label].is_empty:
-        raise ValueError(f"Column {label!r} of {source.name} is empty. Leave out `label`.")
-    return reasons | {label: why.KNOWN_CLASSES}, label
+    if facts[given].is_empty:
+        raise ValueError(f"Column {given!r} of {source.name} is empty. Leave out `label`.")
+    return given
 
 
 def _one_unit(source: Source, name: str, facts: Facts) -> str:
@@ -229,20 +109,24 @@ def _used(
     for allowed in ([None], [why.MOSTLY_EMPTY], last_resort):
         if used := [name for name, reason in reasons.items() if reason in allowed]:
             return used
+    raise _nothing_to_use(source, facts, reasons)
+
+
+def _nothing_to_use(
+    source: Source, facts: Mapping[str, Facts], reasons: Mapping[str, str | None]
+) -> ValueError:
+    """Return the error for a table that has a reason against every column."""
     sample = source.sample([name for name, reason in reasons.items() if reason == why.TEXT])
     texts = [column.drop_nulls() for column in sample if column.dtype == pl.String]
-    if mixed := [
-        n
-        for n, reason in reasons.items()
-        if facts[n].has_mixed_units and reason not in why.UNWANTED
-    ]:
+    wanted = [name for name, reason in reasons.items() if reason not in why.UNWANTED]
+    if mixed := [name for name in wanted if facts[name].has_mixed_units]:
         units = listed([unit or "none" for unit in facts[mixed[0]].mixed_units])
         advice = f"Column {mixed[0]!r} mixes the units {units}. Convert them to one unit."
     elif texts and all(text.n_unique() > min(MOST_CATEGORIES, len(text) / 2) for text in texts):
         advice = f"The text has too many different values for categories. {SENTENCES}"
     else:
         advice = "Name some with `columns`; text columns are then one-hot encoded."
-    raise ValueError(
+    return ValueError(
         f"{source.name} has no column to cluster on: "
         f"{listed([f'{name} ({reason})' for name, reason in reasons.items()])}. {advice}"
     )
@@ -256,7 +140,7 @@ def _without_gap_words(
     for name, column in columns.items():
         if reasons[name] == why.MIXED_WITH_TEXT and not column.words:
             only_numbers = facts[name]._replace(n_words=0)
-            if _reason(name, only_numbers, knows_flags=True) is None:
+            if why.reason_against(name, only_numbers, finds_flags=True) is None:
                 revised[name] = only_numbers
     return revised
 
@@ -299,6 +183,7 @@ def _plain_kinds(
 
 
 def _values(source: Source, names: Sequence[str]) -> dict[str, set[str]]:
+    """Return the `distinct_values` of these columns among all the rows."""
     parts = source.map_cells(distinct_values, names) if names else []
     return {name: set().union(*(part[name] for part in parts)) for name in names}
 
@@ -317,7 +202,8 @@ def _completed(source: Source, facts: Mapping[str, Facts], kinds: Sequence[Kind]
 
 def choose_columns(source: Source, facts: Mapping[str, Facts], request: Request) -> ChosenColumns:
     """Choose the columns to cluster on, and how each is read, for a resolved request."""
-    reasons, label = _reasons(source, facts, request)
+    reasons = _reasons(source, facts, request)
+    label = _label(source, facts, request.label, reasons)
     kinds: dict[str, Kind] = {}
     codes = {}
     if request.scale == "auto":
@@ -325,7 +211,7 @@ def choose_columns(source: Source, facts: Mapping[str, Facts], request: Request)
         kinds = {name: kind for kind in detected for name in kind.sources}
         reasons |= unused | dict.fromkeys(kinds)
         if request.missing is None:
-            codes = {n: split_values(c.missing)[0] for n, c in columns.items() if n in kinds}
+            codes = found_codes(columns, kinds)
     used = _used(source, facts, reasons)
     if request.metric == "haversine":
         reasons |= dict.fromkeys(used, why.NOT_A_PLACE)
@@ -334,5 +220,4 @@ def choose_columns(source: Source, facts: Mapping[str, Facts], request: Request)
     chosen = _completed(source, facts, [kinds[name] for name in used if kinds[name].name == name])
     decimal = "," if any(facts[name].has_decimal_commas for name in used) else "."
     left_out = {name: reason for name in facts if (reason := reasons[name]) and name not in kinds}
-    codes = {name: found for name, found in codes.items() if found}
     return ChosenColumns(Columns(chosen, decimal), label, left_out, codes)

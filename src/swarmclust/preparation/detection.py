@@ -1,6 +1,6 @@
 """Telling each column's kind. The kinds are asked in turn, from the most particular one on."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import replace
 
 from swarmclust.files.limits import MOST_CATEGORIES
@@ -17,7 +17,7 @@ from swarmclust.preparation.kinds import (
     Place,
     Quantity,
 )
-from swarmclust.preparation.values import holds_categories
+from swarmclust.preparation.values import split_values
 
 
 def _is_plain(facts: Facts) -> bool:
@@ -28,14 +28,13 @@ def _is_plain(facts: Facts) -> bool:
 
 def _is_free_text(facts: Facts, sample: Sample, name: str) -> bool:
     """Whether a column has far too many words for any kind, which spares reading them."""
-    return facts.n_words > facts.n_numbers and (
-        not holds_categories(cells := sample.cells.columns[name])
-        or cells.n_unique() > MOST_CATEGORIES
-    )
+    if facts.n_words <= facts.n_numbers:
+        return False
+    return not facts.holds_categories or sample.cells.columns[name].n_unique() > MOST_CATEGORIES
 
 
 def _has_only_codes(column: Evidence) -> bool:
-    """Whether a column of words has no numbers but the likes of 99 and -1."""
+    """Whether a column of words has no numbers but codes such as 99 and -1, not counting 8 or 9."""
     return sum(column.words.values()) > sum(column.numbers.values()) and all(
         looks_like_code(number) and not 0 < number < 10 for number in column.numbers
     )
@@ -52,9 +51,16 @@ def examine(
     }
     if missing is None:
         found = find_codes({name: column.numbers for name, column in columns.items()})
-        found |= {n: list(c.numbers) for n, c in columns.items() if _has_only_codes(c)}
-        columns |= {name: replace(columns[name], missing=c) for name, c in found.items() if c}
+        for name, column in columns.items():
+            if codes := list(column.numbers) if _has_only_codes(column) else found.get(name):
+                columns[name] = replace(column, missing=codes)
     return columns
+
+
+def found_codes(columns: Mapping[str, Evidence], names: Container[str]) -> dict[str, list[float]]:
+    """Return the numbers that `examine` took for gaps, in those of `names` that have any."""
+    codes = {name: split_values(columns[name].missing)[0] for name in columns if name in names}
+    return {name: numbers for name, numbers in codes.items() if numbers}
 
 
 def detect_kinds(
@@ -69,7 +75,7 @@ def detect_kinds(
     def unsettled() -> list[Evidence]:
         return [column for name, column in columns.items() if name not in kinds]
 
-    if columns:
+    if columns:  # otherwise the sample need not be read
         settle(Dummies.detect([columns.get(name) for name in sample.names], sample.cells))
     settle([Flag.detect(column) for column in unsettled()])
     settle(Ordered.detect(unsettled()))
@@ -77,8 +83,8 @@ def detect_kinds(
         if facts[column.name].holds_categories and not facts[column.name].has_mixed_units:
             settle([Category.detect(column)])
 
-    numeric = {n: facts[n] for n in sample.names if n not in kinds and facts[n].is_numeric}
-    varied = {name: about for name, about in numeric.items() if about.low < about.high}
+    rest = {name: facts[name] for name in sample.names if name not in kinds}
+    varied = {name: f for name, f in rest.items() if f.is_numeric and f.low < f.high}
     together = Component.detect(varied, sample) or Place.detect(varied)
     quantities = {name: Quantity(name) for name in varied} | {k.name: k for k in together}
     for name, kind in quantities.items():

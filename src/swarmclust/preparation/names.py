@@ -4,8 +4,6 @@ import functools
 import re
 from collections.abc import Sequence
 
-from swarmclust.tables.table import find_columns
-
 Names = str | Sequence[str] | None
 
 # What follows one of these qualifies the quantity and is not it, as in "revenue per day".
@@ -25,20 +23,3 @@ def words(name: str) -> str:
 def subject(name: str) -> str:
     """Return the words that say what a column holds: ``lines`` for ``lines_of_code``."""
     return _QUALIFIER.sub("", words(name))
-
-
-def named_columns(lists: Sequence[str], names: Sequence[str], source: str) -> list[str]:
-    """Return the columns in comma-separated lists. A name may itself hold commas."""
-    wanted, known = [], set(names)
-    most_parts = 1 + max((name.count(",") for name in names), default=0)
-    for text in lists:
-        if text in known:
-            wanted.append(text)
-            continue
-        parts = text.split(",")
-        while parts:
-            spans = range(min(len(parts), most_parts), 1, -1)
-            span = next((n for n in spans if ",".join(parts[:n]).strip() in known), 1)
-            wanted.append(",".join(parts[:span]).strip())
-            parts = parts[span:]
-    return list(dict.fromkeys(find_columns(filter(None, wanted), names, source)))

@@ -11,7 +11,7 @@ from swarmclust.common.notices import notice
 from swarmclust.common.words import listed
 from swarmclust.preparation import reasons as why
 from swarmclust.preparation.codes import Missing, code_notes
-from swarmclust.preparation.columns import ChosenColumns, Request, choose_columns
+from swarmclust.preparation.columns import ChosenColumns, choose_columns
 from swarmclust.preparation.dataset import Dataset, fitted_rows, gap_remarks, no_rows, wild_remarks
 from swarmclust.preparation.encoding import Columns
 from swarmclust.preparation.facts import Facts, source_facts
@@ -19,6 +19,7 @@ from swarmclust.preparation.filling import fill, fit_filler
 from swarmclust.preparation.kinds import Ordered
 from swarmclust.preparation.names import Names
 from swarmclust.preparation.remarks import Remark, sentences
+from swarmclust.preparation.request import Request
 from swarmclust.preparation.sampling import sample_of
 from swarmclust.preparation.scaling import Digest, Scaler
 from swarmclust.preparation.weights import check_total, read_weights, with_weights

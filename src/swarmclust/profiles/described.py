@@ -4,12 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from swarmclust.preparation.codes import code_notes, read_missing
-from swarmclust.preparation.columns import Request, is_code
 from swarmclust.preparation.dataset import Dataset
-from swarmclust.preparation.detection import detect_kinds, examine
+from swarmclust.preparation.detection import detect_kinds, examine, found_codes
 from swarmclust.preparation.evidence import Sample
 from swarmclust.preparation.kinds import Flag, Kind, Ordered, Quantity
-from swarmclust.preparation.values import holds_categories, split_values
+from swarmclust.preparation.reasons import is_surely_an_id
+from swarmclust.preparation.request import Request
+from swarmclust.preparation.values import holds_categories
 from swarmclust.tables.source import Source
 
 MOST_VALUES = 60  # a column with more is no category that a reader could take in
@@ -40,7 +41,11 @@ def _check_categories(source: Source, names: Sequence[str]) -> None:
 def choose_described(data: Dataset, request: Request) -> Described:
     """Tell how each described column is read, by the rules for the clustered ones."""
     names, facts = [name for name in request.describe if name in data.left_out], data.facts
-    examined = [n for n in names if n not in request.categorical and not is_code(n, facts[n])]
+    examined = [
+        name
+        for name in names
+        if name not in request.categorical and not is_surely_an_id(name, facts[name])
+    ]
     sample = Sample(data.source, examined, request.weights)
     evidence = examine(sample, facts, read_missing(request.missing))
     kinds, numbers = detect_kinds(sample, facts, evidence), dict[str, Kind]()
@@ -52,6 +57,5 @@ def choose_described(data: Dataset, request: Request) -> Described:
             numbers[name] = Quantity(name, evidence[name].gaps if name in evidence else ())
     categories = [name for name in names if name not in numbers]
     _check_categories(data.source, categories)
-    codes = {n: split_values(evidence[n].missing)[0] for n in numbers if n in evidence}
-    found = {name: some for name, some in codes.items() if some and request.missing is None}
-    return Described(numbers, categories, code_notes(found))
+    codes = found_codes(evidence, numbers) if request.missing is None else {}
+    return Described(numbers, categories, code_notes(codes))

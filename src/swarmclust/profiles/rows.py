@@ -10,9 +10,9 @@ import polars as pl
 from swarmclust.common.arrays import Array
 from swarmclust.common.labels import members
 from swarmclust.preparation import reasons as why
-from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import Dataset
 from swarmclust.preparation.kinds import Kind
+from swarmclust.preparation.request import Request
 from swarmclust.preparation.sampling import are_whole, draws, rows_at
 from swarmclust.preparation.values import holds_categories
 from swarmclust.profiles.described import MOST_VALUES, Described

@@ -6,8 +6,8 @@ from typing import Any
 
 from swarmclust.common.notices import bare_name
 from swarmclust.preparation.codes import Missing
-from swarmclust.preparation.columns import Request
 from swarmclust.preparation.names import Names
+from swarmclust.preparation.request import Request
 from swarmclust.segmentation.fitting import (
     check_name_count,
     check_weighted,

@@ -6,10 +6,10 @@ from typing import Any
 
 from swarmclust.common.notices import notice
 from swarmclust.estimators.sizes import has_size_limits
-from swarmclust.preparation.columns import Request
 from swarmclust.preparation.dataset import Dataset
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.preparation.preparer import Preparer
+from swarmclust.preparation.request import Request
 from swarmclust.profiles.described import choose_described
 from swarmclust.profiles.export import profile_sheet
 from swarmclust.profiles.findings import FitSummary
