@@ -53,6 +53,7 @@ def looks_like_code(number: float) -> bool:
 
 
 def _step(values: Array) -> float:
+    """Return the usual distance between neighbours among sorted values."""
     return float(np.median(np.diff(values)))
 
 
@@ -65,7 +66,7 @@ def _is_far(code: float, others: Array) -> bool:
 
 
 def _candidates(counts: Mapping[float, int]) -> tuple[list[float], list[float]]:
-    """Return the codes that lie far beyond a column's other values, and those that it proves."""
+    """Return the codes far beyond a column's other values, and those that need no more evidence."""
     values = list(counts)
     lows = list(takewhile(lambda value: value < 0 and looks_like_code(value), values))
     highs = list(takewhile(lambda value: value > 0 and looks_like_code(value), values[::-1]))
@@ -73,8 +74,8 @@ def _candidates(counts: Mapping[float, int]) -> tuple[list[float], list[float]]:
         highs.pop()
     values = values[: len(values) - len(highs)]
     others = np.array(values[len(lows) :])
-    is_lone = bool(lows) and len(others) > 1 and others[0] >= 0
-    if is_lone and (
+    are_only_negatives = bool(lows) and len(others) > 1 and others[0] >= 0
+    if are_only_negatives and (
         lows[-1] <= _LONG_NEGATIVE or others[0] - lows[-1] >= _NEGATIVE_STEPS * _step(others)
     ):
         return lows + highs, lows

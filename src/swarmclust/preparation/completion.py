@@ -32,7 +32,6 @@ def completed_in_metric(rows: Array, centers: Array, whitening: Array) -> Array:
         step = max(_BLOCK_VALUES // (count * (count + len(centers))), 1)
         for block in np.split(alike, range(step, len(alike), step)):
             gaps = is_gap[block].nonzero()[1].reshape(-1, count)
-            offsets[block[:, None], gaps] = _complete(
-                offsets[block], gaps, centers - origin, whitening
-            )
+            values = _complete(offsets[block], gaps, centers - origin, whitening)
+            offsets[block[:, None], gaps] = values
     return np.where(is_gap, offsets + origin, rows)

@@ -18,7 +18,7 @@ from swarmclust.tables.source import Source
 
 @dataclass(frozen=True)
 class Dataset:
-    """A table, ready to cluster. What is None for a large folder would have an entry for each row.
+    """A table, ready to cluster.
 
     Attributes:
         source: The cells as they were.
@@ -81,7 +81,8 @@ def gap_remarks(encoder: Columns, values: Array, numbers: Array) -> list[Remark]
     gaps = np.isnan(values)
     is_gappy, remarks = np.asarray(gaps.any(axis=0)).tolist(), []
     for kind, positions in encoder.layout():
-        if any(is_gappy[span := slice(positions.start, positions.stop)]):
+        span = slice(positions.start, positions.stop)
+        if any(is_gappy[span]):
             rows = Rows.at(np.flatnonzero(gaps[:, span].any(axis=1)), numbers)
             remarks.append(Remark("gap", positions.start, kind.name, rows))
     return remarks
@@ -108,7 +109,9 @@ def fitted_rows(scale: str, values: Array, is_limited: bool = False) -> tuple[Ar
     """
     gaps, fills_gaps = np.isnan(values), scale == "auto" or is_limited
     fitted = np.asarray(~(gaps.all(axis=1) if fills_gaps else gaps.any(axis=1)))
-    return fitted, values if fitted.all() else values.T.compress(fitted, axis=1).T
+    if fitted.all():
+        return fitted, values
+    return fitted, values.T.compress(fitted, axis=1).T  # which keeps each column contiguous
 
 
 def no_rows(source: str, scale: str, why: str = "") -> ValueError:

@@ -25,7 +25,7 @@ def usual_ranges(rows: Array) -> Array:
 def far_note(name: str, values: Array, usual: Sequence[float]) -> str | None:
     """Return a warning if many of a column's values are far outside its `usual_ranges`."""
     low, high, _ = usual
-    far = (values > 2 * high - low) | (values < 2 * low - high)
+    far = (values > 2 * high - low) | (values < 2 * low - high)  # by the width of the range
     if low > 0:
         far |= (values > 0) & (values < low / _SHRUNK)
     share = far.sum() / max((~np.isnan(values)).sum(), 1)

@@ -27,7 +27,7 @@ from swarmclust.tables.table import Table, find_columns, unique_names
 _MOST_NOTES = 8
 
 
-def _few(notes: list[str]) -> list[str]:
+def _first_notes(notes: list[str]) -> list[str]:
     more = len(notes) - _MOST_NOTES
     if more <= 0:
         return notes
@@ -99,6 +99,7 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
         for kind, positions in self.layout():
             kind.register(plan, positions)
         spheres, shared = list(plan.spheres.values()), list(plan.shared.values())
+        # The cosine needs the rows' directions, unless an embedding or a place already gives them.
         centered = metric != "cosine" or bool(plan.embedded or spheres)
         return Scaler(scale, plan.unscaled, plan.embedded, spheres, plan.flags, shared, centered)
 
@@ -129,10 +130,13 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
             for kind, positions in self.layout()
             if isinstance(kind, Quantity) and kind.usual is not None
         )
-        return _few(list(filter(None, notes)))
+        return _first_notes(list(filter(None, notes)))
 
     def _table(self, X: Any) -> Table:
-        """Return a frame, or rows in the order of `names`, as a table. Rows count from 0."""
+        """Return a frame, or rows in the order of `names`, as a table. Rows count from 0.
+
+        A frame whose columns are only numbered is taken for such rows, unless `names` are those.
+        """
         if isinstance(X, pl.LazyFrame):
             X = X.collect()
         if isinstance(X, pl.DataFrame):
@@ -173,7 +177,10 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
     def encode(
         self, table: Table, numbers: Mapping[str, Numbers] | None = None
     ) -> tuple[Array, list[Remark]]:
-        """Return a table's matrix, and a remark on each column with cells that were not read."""
+        """Return a table's matrix, and a remark on each column with cells that were not read.
+
+        If the columns have been read as `numbers` already, they are not read again.
+        """
         names, layout, remarks = self.names, self.layout(), []
         found = dict(
             zip(names, find_columns(names, table.cells.columns, table.source), strict=True)
@@ -204,5 +211,6 @@ def _clear_blank_rows(matrix: Array, layout: list[tuple[Kind, range]]) -> None:
     """Make gaps of the rows that have nothing but blank categories."""
     spans = [span for k, span in layout if isinstance(k, Category) and k.values[-1] == BLANK]
     if spans:
-        rows = np.flatnonzero(matrix[:, [span[-1] for span in spans]].all(axis=1))
-        matrix[rows[(~np.isnan(matrix[rows])).sum(axis=1) == sum(map(len, spans))]] = np.nan
+        blanks = np.flatnonzero(matrix[:, [span[-1] for span in spans]].all(axis=1))
+        has_nothing_else = (~np.isnan(matrix[blanks])).sum(axis=1) == sum(map(len, spans))
+        matrix[blanks[has_nothing_else]] = np.nan

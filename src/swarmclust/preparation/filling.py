@@ -8,7 +8,8 @@ from sklearn import config_context
 from swarmclust.common.arrays import Array
 
 _NEIGHBORS = 3
-_DONORS = (100, 2000)  # the fewest and the most
+_FEWEST_DONORS = 100
+_MOST_DONORS = 2000
 _PAIRS = 2**25  # of a gap and a donor, which take about a second
 _WORKING_MEGABYTES = 16
 
@@ -20,7 +21,7 @@ def fit_filler(rows: Array, n_gaps: float) -> Any:
     """
     from sklearn.impute import KNNImputer
 
-    size = int(np.clip(_PAIRS / max(n_gaps, 1), *_DONORS))
+    size = int(np.clip(_PAIRS / max(n_gaps, 1), _FEWEST_DONORS, _MOST_DONORS))
     donors = rows[np.random.default_rng(0).permutation(len(rows))[:size]]
     return KNNImputer(n_neighbors=_NEIGHBORS, keep_empty_features=True).fit(donors)
 

@@ -50,7 +50,7 @@ class _Reading(NamedTuple):
 
     @property
     def names(self) -> list[str]:
-        return [*self.encoder.names, *filter(None, [self.weights])]
+        return [*self.encoder.names, self.weights] if self.weights else self.encoder.names
 
     def fitted_rows(self, values: Array) -> tuple[Array, Array]:
         return fitted_rows(self.scale, values, self.is_limited)
@@ -93,7 +93,8 @@ def _read_piece(piece: Piece, reading: _Reading, drawn: Array | None) -> _PieceV
     if n_complete < len(values):
         remarks += gap_remarks(reading.encoder, values, piece.table.rows)
         n_fitted = len(reading.fitted_rows(values)[1])
-    weights, digest = read_weights(piece, reading.weights) if reading.weights else None, None
+    weights = read_weights(piece, reading.weights) if reading.weights else None
+    digest = None
     if drawn is not None and n_fitted:
         fitted, rows = reading.fitted_rows(values)
         digest = Digest.of(rows, _at(weights, fitted))
@@ -124,6 +125,17 @@ def _joined(arrays: list[Any]) -> Array:
     return arrays[0] if len(arrays) == 1 else np.concatenate(arrays)
 
 
+def _drawn_rows(source: Source, encoder: Columns) -> Array | None:
+    """Return the positions of the rows to learn the scale from, or None if all can be held."""
+    if not isinstance(source, LazySource):
+        return None
+    width = len(encoder.get_feature_names_out())
+    if source.n_rows * width <= _HELD_VALUES:
+        return None
+    size = np.clip(_SAMPLED_VALUES // width, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS)
+    return source.sample_positions(int(size))
+
+
 def _column_notes(chosen: ChosenColumns, facts: dict[str, Facts]) -> list[str]:
     """Say what became of the columns whose numbers are spelled in an unusual way."""
     notes = ["Read commas as decimal marks."] if chosen.encoder.decimal == "," else []
@@ -133,8 +145,8 @@ def _column_notes(chosen: ChosenColumns, facts: dict[str, Facts]) -> list[str]:
         reason = chosen.left_out.get(name)
         if about.has_mixed_units and reason not in why.UNWANTED and name not in ordered:
             notes.append(
-                f"Column {name!r} mixes the units {listed(about.mixed_units)}, so {about.word_rows} "
-                "cannot be read as numbers. Convert them to one unit."
+                f"Column {name!r} mixes the units {listed(about.mixed_units)}, so "
+                f"{about.word_rows} cannot be read as numbers. Convert them to one unit."
             )
         if reason == why.MIXED_WITH_TEXT:
             notes.append(
@@ -226,38 +238,36 @@ class Preparer(TransformerMixin, BaseEstimator):
     def _learn(self, source: Source, request: Request, is_limited: bool = False) -> Dataset:
         request, facts = request.resolved(source), source_facts(source)
         chosen = choose_columns(source, facts, request)
-        encoder, label, left_out, _ = chosen
+        encoder = chosen.encoder
         reading = _Reading(encoder, request.scale, request.weights, is_limited)
 
-        drawn = None
-        if isinstance(source, LazySource):
-            source, width = source.assuming(encoder.decimal), len(encoder.get_feature_names_out())
-            if source.n_rows * width > _HELD_VALUES:
-                size = np.clip(_SAMPLED_VALUES // width, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS)
-                drawn = source.sample_positions(int(size))
+        if isinstance(source, LazySource):  # a piece may not show the mark that others did
+            source = source.assuming(encoder.decimal)
+        drawn = _drawn_rows(source, encoder)
         pieces = source.map(_read_piece, reading, drawn, names=reading.names)
         values = _joined([piece.values for piece in pieces])
         remarks = [remark for piece in pieces for remark in piece.remarks]
 
         fitted, rows = reading.fitted_rows(values)
         weights = _joined([piece.weights for piece in pieces])[fitted] if request.weights else None
-        is_measured, measured = (
-            fitted_rows(request.scale, rows) if is_limited else (slice(None), rows)
-        )
+        measured, measured_weights = rows, weights
+        if is_limited:  # rows that are fitted only for the limits' sake do not change the scale
+            is_measured, measured = fitted_rows(request.scale, rows)
+            measured_weights = _at(weights, is_measured)
         if not len(measured):
             raise no_rows(source.name, request.scale, f"{sentences(remarks)[-1]} ")
-        if weights is not None and request.weights:
-            check_total(weights[is_measured].sum(), request.weights)
+        if measured_weights is not None and request.weights:
+            check_total(measured_weights.sum(), request.weights)
         digests = [piece.digest for piece in pieces if piece.digest is not None]
         scaler = encoder.new_scaler(request.scale, request.metric)
         whole = Digest.stack(digests) if len(values) < source.n_rows else None
-        scaler.fit(measured, sample_weight=_at(weights, is_measured), whole=whole)
+        scaler.fit(measured, sample_weight=measured_weights, whole=whole)
         encoder.remember_ranges(values)
-        self.columns_, self.scaler_, self.left_out_ = encoder, scaler, left_out
+        self.columns_, self.scaler_, self.left_out_ = encoder, scaler, chosen.left_out
         self.treatments_, self.n_features_in_ = encoder.treatments(scaler), len(source.names)
 
         X = sample = scaler.transform(rows)
-        if isinstance(source, LazySource) and drawn is not None:
+        if isinstance(source, LazySource) and drawn is not None:  # X is read again for each pass
             filler = _filler(sample, weights, source.n_rows / len(drawn))
             fill(sample, filler)
             tasks = source.tasks(_prepared_piece, reading, scaler, filler, names=encoder.names)
@@ -279,9 +289,9 @@ class Preparer(TransformerMixin, BaseEstimator):
             sample=sample,
             values=values if drawn is None else None,
             n_complete=sum(piece.n_complete for piece in pieces),
-            label=label,
+            label=chosen.label,
             facts=facts,
-            left_out=left_out,
+            left_out=chosen.left_out,
             notes=[*source.notes, *_column_notes(chosen, facts), *sentences(remarks)],
         )
 

@@ -12,6 +12,7 @@ _BINS = 4  # of a measurement, by rank
 _SMALL_EFFECT = 0.01  # the square of Cramér's V; Cohen's bound
 _FALSE_DISCOVERIES = 0.01  # the share of the relations found that may be chance
 _BLOCK_COLUMNS = 256
+_CAPPED_COPIES = 0.9  # the quantile of the rows' numbers of copies past which more do not count
 _MANY_VALUES = 50  # rows that agree in a measurement with more are copies, and no new evidence
 
 
@@ -41,7 +42,7 @@ def independent_share(measured: Sequence[Array], others: Sequence[Array]) -> flo
         return 1.0
     rows = np.ascontiguousarray(np.hstack([*measured, *others]))
     copies = np.unique(rows.view(f"V{rows[0].nbytes}"), return_counts=True)[1]
-    copies = copies.clip(max=np.quantile(copies, 0.9, method="higher"))
+    copies = copies.clip(max=np.quantile(copies, _CAPPED_COPIES, method="higher"))
     return float(copies.sum() ** 2 / np.square(copies).sum() / len(rows))
 
 

@@ -13,7 +13,8 @@ from swarmclust.preparation.sampling import sample_of, sample_size
 from swarmclust.preparation.steps import ArrayTransformer
 
 SCALES = ("auto", "standard", "minmax", "robust", "none")
-_BLOCK_VALUES = 2**15
+_BLOCK_VALUES = 2**15  # 256 kB, which stays in the cache
+_FEWEST_BLOCK_ROWS = 64  # fewer would use only a part of each cache line of a column
 _SCALINGS = {
     "auto": "standardised",
     "standard": "standardised",
@@ -62,7 +63,11 @@ def _typical_sizes(rows: Array) -> Array:
 
 
 class Digest(NamedTuple):
-    """A few weighted rows with the means, deviations and ranges of many. Digests can be stacked."""
+    """A few weighted rows with the means, deviations and ranges of many. Digests can be stacked.
+
+    Two rows of no weight hold the ends. Two more, a deviation either side of the mean, share the
+    weight of all.
+    """
 
     rows: Array
     weights: Array
@@ -71,7 +76,10 @@ class Digest(NamedTuple):
     def of(cls, X: Array, weights: Array | None = None) -> "Digest":
         """Return the digest of one or more rows. With gaps, only its ranges hold."""
         total = len(X) if weights is None else weights.sum()
-        mean, deviation = (X[0], 0) if np.isnan(X).any() or not total else _standard(X, weights)
+        if np.isnan(X).any() or not total:
+            mean, deviation = X[0], np.zeros(X.shape[1])
+        else:
+            mean, deviation = _standard(X, weights)
         rows = np.array([*_ends(X), mean - deviation, mean + deviation])
         return cls(rows, np.array([0, 0, total / 2, total / 2]))
 
@@ -193,6 +201,7 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
             X, weights = X[weights > 0], weights[weights > 0]
         self.n_features_in_ = X.shape[1]
         ends = _ends(X) if whole is None else whole.ends
+        moments_of = (X, weights) if whole is None else (whole.rows, whole.weights)
         offset, spread = np.zeros(X.shape[1]), np.ones(X.shape[1])
         match check_choice("scale", self.kind, SCALES):
             case "auto":
@@ -201,13 +210,13 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
                 # A part of the rows would miss a lone wild cell.
                 offset, spread = self._fit_auto(np.vstack([rows, ends]) if is_part else rows, ends)
             case "standard":
-                offset, spread = _standard(*(whole or [X, weights]))
+                offset, spread = _standard(*moments_of)
             case "minmax":
                 offset, spread = ends[0], ends[1] - ends[0]
             case "robust":
                 rows = X if weights is None else sample_of(X, weights)
                 lower, offset, upper = np.nanquantile(rows, [0.25, 0.5, 0.75], axis=0)
-                deviations = _standard(*(whole or [X, weights]))[1]
+                deviations = _standard(*moments_of)[1]
                 spread = np.where(lower < upper, upper - lower, deviations)
         self.offset_ = np.where(self._scaled, offset, 0.0)
         self.spread_ = np.where(self._scaled & (spread > 0), spread, 1.0)
@@ -227,18 +236,20 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
             self.offset_[j], self.signs_[j] = (high, -1) if is_turned else (low, 1)
             self.spread_[j] = (high - low) / weight
         last = np.array([*self._flagged, *self.unscaled], int)
+        # The commonest come first, and of equals, the one that is set in the earliest row.
         is_set = (np.abs(rows[:, last] - self.offset_[last]) > 0).T
         keys = [(-column.sum(), np.packbits(~column).tobytes()) for column in is_set]
         ranked = sorted(range(len(last)), key=keys.__getitem__)
         self.order_ = np.concatenate([np.delete(self.order_, last), last[ranked]])
 
     def _fit_auto(self, rows: Array, ends: Array) -> tuple[Array, Array]:
-        rows = np.where(np.isnan(ends[0]), 0.0, rows)
+        """Find the wild cells, tails and knees. Return the offset and spread of what is left."""
+        rows = np.where(np.isnan(ends[0]), 0.0, rows)  # a column of gaps becomes a constant
         self.tame_, self.tails_ = np.full(ends.shape, np.nan), np.zeros(ends.shape)
         self.knees_ = np.where(self._scaled, tails.KNEE, np.inf)
         if not self.centered:
             self.knees_[:], self.weight_ = np.inf, 1.0
-            return np.zeros(rows.shape[1]), self._joined(_typical_sizes(rows))
+            return np.zeros(rows.shape[1]), self._pooled(_typical_sizes(rows))
         numbers = np.flatnonzero(self._scaled[: rows.shape[1]])
         # A longitude that spans more than half the globe may only seem to jump, at 180 degrees.
         wrapped = {j for _, j in self.spheres if ends[1, j] - ends[0, j] > 180}
@@ -260,9 +271,9 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         self.knees_[list(chain(*self.shared))] = np.inf
         variances = np.square(spread[list(self.embedded)])
         self.weight_ = float(np.sqrt(variances.mean())) if variances.any() else 1.0
-        return offset, self._joined(spread)
+        return offset, self._pooled(spread)
 
-    def _joined(self, spread: Array) -> Array:
+    def _pooled(self, spread: Array) -> Array:
         """Give each `shared` group the root mean square of its spreads."""
         for group in map(list, self.shared):
             spread[group] = np.hypot.reduce(spread[group]) / np.sqrt(len(group))
@@ -280,7 +291,7 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
     def tamed(self, X: Array) -> Array:
         """Return the rows with gaps for their wild cells.
 
-        In a long tail a huge value is credible, so it takes the greatest of the others instead. So
+        In a long tail a huge value is credible, so it takes the nearest of the others instead. So
         does a cell whose row has nothing else to go by.
         """
         rows, columns = self.wild(X)
@@ -289,9 +300,9 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         X, cells = X.astype(float, order="K"), X[rows, columns]
         nearest = cells.clip(*self.tame_[:, columns])
         X[rows, columns] = np.nan
-        bare = np.isnan(X[rows]).all(axis=1)
-        credible = np.sign(self.tails_[1, columns]) == np.sign(cells - nearest)
-        X[rows, columns] = np.where(bare | credible, nearest, np.nan)
+        is_only_value = np.isnan(X[rows]).all(axis=1)
+        is_in_tail = np.sign(self.tails_[1, columns]) == np.sign(cells - nearest)
+        X[rows, columns] = np.where(is_only_value | is_in_tail, nearest, np.nan)
         return X
 
     def _reshaped(self, rows: Array) -> Array:
@@ -318,10 +329,10 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         """Return the scaled rows."""
         rows, auto, width = self.tamed(np.asarray(X)), self.kind == "auto", len(self.offset_)
         scaled = np.empty((len(rows), width))
-        step = max(_BLOCK_VALUES // width, 64)
-        factors = (
-            self.factors if auto and (self.weight_ != 1 or self.flags or self.unscaled) else None
-        )
+        step = max(_BLOCK_VALUES // width, _FEWEST_BLOCK_ROWS)
+        factors = None  # as long as the last step would change nothing
+        if auto and (self.weight_ != 1 or self.flags or self.unscaled):
+            factors = self.factors
         for start in range(0, len(rows), step):  # columns turn into rows within the cache
             block, given = scaled[start : start + step], rows[start : start + step]
             np.subtract(self._reshaped(given) if auto else given, self.offset_, out=block)

@@ -31,6 +31,7 @@ def suspect_columns(rows: Array) -> Array:
 
 
 def _wild_at_top(ordered: Array) -> int:
+    """Return how many of the greatest of some sorted values are wild."""
     most = int(_WILD_CELLS * len(ordered))
     top = ordered[len(ordered) - most - 1 :]
     steps, ranges = np.diff(top), top[:-1] - ordered[most]
@@ -64,7 +65,8 @@ def long_tail(ordered: Array) -> tuple[float, float]:
     centred = (ordered - ordered.mean()) / (np.ptp(ordered) or 1)
     squares = centred * centred
     third = (squares * centred).mean()
-    if abs(third) <= _LONG_TAIL * squares.mean() ** 1.5 or np.count_nonzero(np.diff(ordered)) < 2:
+    has_two_values = np.count_nonzero(np.diff(ordered)) < 2
+    if has_two_values or abs(third) <= _LONG_TAIL * squares.mean() ** 1.5:
         return 0.0, 0.0
     end, sign = (ordered[0], 1) if third > 0 else (ordered[-1], -1)
     distances = np.abs(ordered - end)
@@ -74,8 +76,10 @@ def long_tail(ordered: Array) -> tuple[float, float]:
     # So it must also make the spreads within groups more alike, by Box and Cox's likelihood.
     gaps = np.abs(np.diff(distances)) > max(_GROUP_GAP * distances.std(), _WILD_GAP)
     groups, logs = np.append(0, np.cumsum(gaps)), np.log1p(distances)
-    bent = _squares_within(logs, groups) * np.exp(2 * logs.mean())
-    return (end, sign * median * _BEND) if bent < _squares_within(distances, groups) else (0.0, 0.0)
+    squares_of_logs = _squares_within(logs, groups) * np.exp(2 * logs.mean())
+    if squares_of_logs < _squares_within(distances, groups):
+        return end, sign * median * _BEND
+    return 0.0, 0.0
 
 
 def knee(ordered: Array) -> float:

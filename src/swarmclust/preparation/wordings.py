@@ -17,11 +17,12 @@ _LABELLED = re.compile(
     r"|[^\W\d]\D*(?:\((?P<last>[-+]?\d+)\)|[ !](?P<signed>[-+]\d+))"
 )
 _MOST_LABELS = 12  # a scale from 0 to 10 has fewer; more are numbered things, such as shops
+_LABELLED_RANGE = 1.5  # times their count, within which a scale's numbers lie if some are unused
 # A bound or a range: "10 or more", "65+", "under 18", "18-24 years" or "$10,000 to $19,999".
 _AMOUNT = r"[$€£]?(\d{1,3}(?:,\d{3})+|\d+(?:\.\d+)?)(k\b)?"
 _BOUNDED = re.compile(
     r"(?:(?P<below>under|below|(?:less|fewer) than|<)|(?P<above>over|above|more than|>)"
-    rf"|(?P<at>at least|up to|[<>]=|[≤≥])|) ?{_AMOUNT}(?: ?(?:[-\u2013]|to) ?{_AMOUNT})?"
+    rf"|(?P<at>at least|up to|[<>]=|[≤≥])|) ?{_AMOUNT}(?P<range> ?(?:[-\u2013]|to) ?{_AMOUNT})?"
     r"(?P<rest>[+%]*(?: [a-z+ ]+)?)"
 )
 _OPEN_END = re.compile(r"\+|\b(or|and) (more|over|above|older|up|less|fewer|under|below|younger)\b")
@@ -103,7 +104,7 @@ def _labelled(words: Sequence[str], bare: Sequence[float]) -> dict[str, float]:
     levels = {word: float(match[match.lastgroup or 0]) for word, match in matches.items()}
     steps = {*levels.values(), *bare}
     are_distinct = len(set(levels.values())) == len(levels)
-    is_filled = len(steps) > 1 and max(steps) - min(steps) < 1.5 * len(steps)
+    is_filled = len(steps) > 1 and max(steps) - min(steps) < _LABELLED_RANGE * len(steps)
     return levels if are_distinct and is_filled and len(levels) <= _MOST_LABELS else {}
 
 
@@ -116,7 +117,7 @@ def _bounded(words: Sequence[str], bare: Sequence[float]) -> dict[str, float]:
     matches = {word: match for word in words if (match := _BOUNDED.fullmatch(word))}
     levels, units, steps, has_bound = {}, set(), {}, False
     for word, match in matches.items():
-        below, above, at, first, first_k, last, last_k, rest = match.groups()
+        below, above, at, first, first_k, _, last, last_k, rest = match.groups()
         unit, is_open = _OPEN_END.subn("", rest)
         levels[word] = _amount(first, first_k or last_k)
         if last and _amount(last, last_k) <= levels[word]:
@@ -147,8 +148,9 @@ def numbered(words: Sequence[str], bare: Sequence[float]) -> dict[str, float]:
     """Return the number that each word holds, in a column that also has these `bare` numbers."""
     bounded = _bounded(words, bare)
     labelled = _labelled(words, [*bare, *bounded.values()])
-    has_ranges = any(match and match[6] for match in map(_BOUNDED.fullmatch, words))
-    return bounded if has_ranges else labelled | bounded or _anchored(words, bare)
+    if any(match and match["range"] for match in map(_BOUNDED.fullmatch, words)):
+        return bounded  # in "18-24 years", 18 is no answer's number
+    return (labelled | bounded) or _anchored(words, bare)
 
 
 class Ratings(NamedTuple):
@@ -165,6 +167,7 @@ def _rating(word: str) -> tuple[str, float] | None:
     if not (match := _RATING.fullmatch(word)):
         return None
     strength, stem = _STRENGTHS[match[1] or match[3] or ""], match[2]
+    # A prefix negates, as in "unlikely", but not that of "interested", "informed" or "innovative".
     positive = _OPPOSITES.get(stem) or re.sub(r"^(dis|un|in(?!ter|form|nov))(?=\w{4})", "", stem)
     return positive, strength if positive == stem else -strength
 

@@ -18,7 +18,10 @@ class Encoded(NamedTuple):
 
 @dataclass
 class ScalePlan:
-    """The `Scaler`'s parameters as the kinds fill them in. A key names the columns' group."""
+    """The `Scaler`'s parameters, as the kinds fill them in.
+
+    In `spheres` and `shared`, columns that are scaled together register under one key.
+    """
 
     unscaled: list[int] = field(default_factory=list)
     embedded: list[int] = field(default_factory=list)

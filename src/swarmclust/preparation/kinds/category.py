@@ -17,7 +17,7 @@ SENTENCES = (
     "To cluster sentences, first turn them into numbers, with an embedding model or "
     "scikit-learn's TfidfVectorizer."
 )
-MOST_GUESSED = 50  # text with more values is names or notes
+_MOST_GUESSED = 50  # text with more values is names or notes
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,14 @@ class Category(Kind):
         if column.numbers and sum(column.numbers.values()) > sum(words.values()):
             return None
         n_values = len(words) + len(column.numbers)
-        is_category = 1 < n_values <= min(MOST_GUESSED, column.n_filled / 2)
+        is_category = 1 < n_values <= min(_MOST_GUESSED, column.n_filled / 2)
         return cls.of(column.name, column.texts, column.missing) if is_category else None
 
     @classmethod
     def of(
         cls, name: str, found: Collection[str], missing: Sequence[float | str], blank: bool = False
     ) -> Self:
-        """Return the category with the values `found`. A `blank` is one of them if it is found."""
+        """Return the category with the values `found`, among which `BLANK` counts if `blank`."""
         codes = {value if isinstance(value, str) else f"{value:.12g}" for value in missing}
         values = sorted(set(found) - {BLANK} - codes)
         if not values:

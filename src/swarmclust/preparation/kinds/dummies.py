@@ -17,9 +17,9 @@ from swarmclust.preparation.kinds.ordered import Ordered
 from swarmclust.preparation.values import ANSWERS, as_categories
 from swarmclust.tables.numbers import Numbers
 
-# Flags that never meet are one category if, unrelated, they would have met in this many rows,
-# and in more where there are many flags, of which some pair would fail to meet by chance.
-_FEWEST_MEETINGS = 5
+# Flags that are never 1 together are one category if independent flags would have been so in this
+# many rows. Many columns need more, since some pair of them would fail to overlap by chance.
+_FEWEST_OVERLAPS = 5
 # Rows with no 1 are gaps up to this share. More are the value whose column was dropped.
 _MOST_GAPS = 0.05
 _REST = "the rest"
@@ -41,7 +41,10 @@ def _ones(names: Sequence[str], cells: Cells) -> Array:
 
 
 def _runs(columns: Sequence[Evidence | None], cells: Cells) -> Iterator[tuple[list[str], Array]]:
-    """Yield the names of neighbours that are never 1 together, and each row's count of ones."""
+    """Yield the names of neighbours that are never 1 together, and each row's count of ones.
+
+    A run may be empty. None stands for a quantity or free text, and ends a run.
+    """
     names: list[str] = []
     total = np.zeros(0)
     for column in columns:
@@ -61,12 +64,14 @@ def _runs(columns: Sequence[Evidence | None], cells: Cells) -> Iterator[tuple[li
 
 def _joined(name: str, ones: Array, labels: Sequence[str], has_rest: bool) -> Cells:
     """Return the one column of words that dummy columns stand for."""
+    choices = [*labels, _REST, None]
+    rest, gap = len(labels), len(labels) + 1
     total = ones.sum(axis=1)
-    places = np.where(total == 1, ones.argmax(axis=1), len(labels) + 1)
+    places = np.where(total == 1, ones.argmax(axis=1), gap)
     if has_rest:
-        places[total == 0] = len(labels)
-    words = pl.Series(name, [*labels, _REST, None]).gather(places)
-    read = Numbers(np.full(len(words), np.nan), np.flatnonzero(places <= len(labels)))
+        places[total == 0] = rest
+    words = pl.Series(name, choices).gather(places)
+    read = Numbers(np.full(len(words), np.nan), np.flatnonzero(places != gap))
     return Cells({name: words}, {name: read})
 
 
@@ -114,16 +119,15 @@ class Dummies(Kind):
     @classmethod
     def detect(cls, columns: Sequence[Evidence | None], cells: Cells) -> list[Self]:
         """Return the neighbours with one 1 in each row, or at most one if their names agree."""
-        found, fewest = [], _FEWEST_MEETINGS + 2 * np.log(len(columns))
+        found, fewest = [], _FEWEST_OVERLAPS + 2 * np.log(len(columns))
         for names, total in _runs(columns, cells):
             if len(names) < 2:
                 continue
             ones, prefix = _ones(names, cells), _prefix(names)
             counts = np.nansum(ones, axis=0)
-            meetings = (counts.sum() ** 2 - np.square(counts).sum()) / 2 / len(ones)
-            zeros = (ones.sum(axis=1) == 0).mean()
-            if total.all() or (meetings >= fewest and (prefix or zeros <= _MOST_GAPS)):
-                has_rest = bool(zeros > _MOST_GAPS)
+            expected_overlaps = (counts.sum() ** 2 - np.square(counts).sum()) / 2 / len(ones)
+            has_rest = bool((ones.sum(axis=1) == 0).mean() > _MOST_GAPS)
+            if total.all() or (expected_overlaps >= fewest and (prefix or not has_rest)):
                 found.append(cls(names[0], names, has_rest, _joined_kind(names, ones, has_rest)))
         return found
 

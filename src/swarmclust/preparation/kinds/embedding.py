@@ -17,7 +17,7 @@ from swarmclust.preparation.values import read_lists
 _FEWEST_EMBEDDED = 8  # columns; two of length 1 are as likely a sine and a cosine
 _LENGTH_ROUNDING = 0.01
 _MOST_COMPARED = 50  # columns, whose correlations show enough
-_BY_CHANCE = 1e-6  # independent columns are so nearly uncorrelated as rarely as this
+_BY_CHANCE = 1e-6  # the chance that independent columns are uncorrelated enough to pass
 
 
 @dataclass(frozen=True)

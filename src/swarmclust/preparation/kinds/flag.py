@@ -51,19 +51,19 @@ class Flag(Kind):
         """Return a flag for two values, and perhaps a rare third, or one and blanks."""
         if len(column.numbers) > 3 or (len(column.cells) < _FEWEST_ROWS and not column.words):
             return None
-        counts: Counter[float | str] = Counter(dict(column.numbers.items()))
+        counts: Counter[float | str] = Counter({**column.numbers})
         for word, count in column.words.items():
             counts[ANSWERS.get(word, word)] += count  # Y, yes and 1 are one value
         ranked = [value for value, _ in counts.most_common()]
         main, rare = ranked[:2], ranked[2:]
         if len(rare) > 1 or len(main) < (1 if column.n_blank else 2):
             return None
-        if rare and counts[rare[0]] > min(
-            _RARE_OF_ALL * column.n_filled, _RARE_OF_SECOND * counts[main[1]]
-        ):
-            return None
+        if rare:
+            most_rare = min(_RARE_OF_ALL * column.n_filled, _RARE_OF_SECOND * counts[main[1]])
+            if counts[rare[0]] > most_rare:
+                return None
         numbers, words = split_values(main)
-        is_named = len(words) == 2
+        are_both_words = len(words) == 2
         # The values that are not numbers take 0 and 1, a blank before a word.
         unused = [number for number in (0.0, 1.0) if number not in numbers][: 2 - len(numbers)]
         pair = sorted([*numbers, *unused])
@@ -72,8 +72,8 @@ class Flag(Kind):
         return cls(
             column.name,
             numbers=pair,
-            words=ANSWERS | named if pair == [0, 1] and not is_named else named,
-            takes_numbers=not is_named,
+            words=ANSWERS | named if pair == [0, 1] and not are_both_words else named,
+            takes_numbers=not are_both_words,
             blank=blank,
             missing=[*column.gaps, *rare],
             has_words=2 * sum(column.words.values()) >= column.n_filled,

@@ -84,8 +84,7 @@ class Ordered(Quantity):
         return Encoded(values[:, None], unread)
 
     def describe(self) -> list[str]:
-        ends = sorted(self.levels, key=self.levels.__getitem__)
-        ends = [
-            f"{word!r:.40} as {self.levels[word]:g}" for word in dict.fromkeys(ends[:1] + ends[-1:])
-        ]
-        return [" to ".join(ends), *super().describe()]
+        words = sorted(self.levels, key=self.levels.__getitem__)
+        ends = words if len(words) < 2 else [words[0], words[-1]]
+        span = " to ".join(f"{word!r:.40} as {self.levels[word]:g}" for word in ends)
+        return [span, *super().describe()]
