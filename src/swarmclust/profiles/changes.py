@@ -16,6 +16,7 @@ from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.profiles.features import places_by_column
 from swarmclust.profiles.findings import FitSummary
 from swarmclust.profiles.statistics import Profile, ratio
+from swarmclust.profiles.traits import NOISE_NAME
 
 _DECILES = np.arange(1, 10) / 10
 _COMPARED_VALUES = 2**20  # sorting them takes about 20 ms
@@ -185,9 +186,10 @@ class Changes:
     def name(self, label: int) -> str:
         """Return a cluster's name, if the model has one."""
         if label < 0:
-            return "In no cluster"
-        names = self.model.names_ or (self.model.baseline_ and self.model.baseline_.titles)
-        return names[label] if names else ""
+            return NOISE_NAME
+        if self.model.names_:
+            return self.model.names_[label]
+        return "" if self.model.baseline_ is None else self.model.baseline_.titles[label]
 
     @cached_property
     def _features(self) -> list[str]:
@@ -195,13 +197,17 @@ class Changes:
 
     @cached_property
     def _tests(self) -> tuple[Array, Array, Array, Array]:
-        """The fitted counts and their totals, and the new ones. The last test counts the filled."""
+        """The fitted counts and their totals, and then the new ones, by test and by value.
+
+        There is a test for each cut, which is out of the filled cells. The last test is of the
+        filled cells, out of all rows.
+        """
         baseline, values = self.model.baseline_, self.profile.rows.values
 
         def totals(counts: Array, n_rows: int) -> Array:
-            return np.vstack(
-                [np.tile(counts[-1], (len(counts) - 1, 1)), [n_rows] * values.shape[1]]
-            )
+            found = np.tile(counts[-1], (len(counts), 1))
+            found[-1] = n_rows
+            return found
 
         new = _counts(values, baseline.cuts)
         fitted = baseline.counts, totals(baseline.counts, baseline.n_sampled)
@@ -240,11 +246,9 @@ class Changes:
             return shortened(" or ".join(answers))
         if low == -np.inf:
             return f"below {number(high, 6)}"
-        return (
-            f"above {number(low, 6)}"
-            if high == np.inf
-            else f"{number(low, 6)} to {number(high, 6)}"
-        )
+        if high == np.inf:
+            return f"above {number(low, 6)}"
+        return f"{number(low, 6)} to {number(high, 6)}"
 
     def evidence(self, change: ColumnChange) -> str:
         """Say in what way a column differs most."""

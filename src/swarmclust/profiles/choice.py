@@ -8,8 +8,8 @@ from swarmclust.common.words import listed, number, percent
 
 # A number is in doubt if this share of the votes goes to others.
 _DOUBTFUL_VOTES = 0.25
-# So it is if another has this share of its score, since the voters all share the luck of one
-# sample. On 32 real tables, the two rules marked 88% of the fits whose number other 95% samples
+# It is also in doubt if another has this share of its score, since all votes come from the same
+# rows. On 32 real tables, the two rules marked 88% of the fits whose number other 95% samples
 # often changed, and 17% of those whose number none did. The votes alone marked 73% and 13%.
 _CLOSE_SCORE = 0.95
 _RIVAL_VOTES = 0.1  # A number with this share leads the runners-up, whatever its score.

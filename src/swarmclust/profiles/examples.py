@@ -16,6 +16,7 @@ from swarmclust.profiles.findings import FitSummary
 
 _MOST_COLUMNS = 6
 _MOST_OUTLIERS = 10
+_LONGEST_CELL = 30  # characters
 # These put categories and numbers on one scale. A category with this share of its cluster is as
 # unusual as a number that lies this many interquartile ranges from its cluster's median.
 _UNUSUAL_SHARE = 0.05
@@ -47,7 +48,7 @@ def _category(summary: FitSummary, name: str, position: int) -> tuple[str, str]:
     """Return a cell's category as it is matched, and as it is written."""
     cell = summary.profile.rows.cells[name].slice(position, 1)
     key = as_categories(cell)[0] or ""
-    return key, shortened(cell.cast(pl.String)[0], 30) if key else BLANK
+    return key, shortened(cell.cast(pl.String)[0], _LONGEST_CELL) if key else BLANK
 
 
 def _example(summary: FitSummary, position: int, names: list[str], remark: str = "") -> Example:
@@ -87,11 +88,10 @@ def _remark(summary: FitSummary, position: int) -> str:
             remarks.append((abs(value - median) / spread, text))
     for name in profile.columns.categories:
         (key, value), breakdown = _category(summary, name, position), profile.breakdowns[name]
-        if key not in breakdown.keys or not breakdown.shares[label, breakdown.keys.index(key)] > 0:
-            continue
-        share = breakdown.shares[label, breakdown.keys.index(key)]
-        text = f"{name} is {value}, as in {percent(share)} of the cluster"
-        remarks.append((_UNUSUAL_DISTANCE * np.log(share) / np.log(_UNUSUAL_SHARE), text))
+        share = breakdown.shares[label, breakdown.keys.index(key)] if key in breakdown.keys else 0
+        if share > 0:
+            text = f"{name} is {value}, as in {percent(share)} of the cluster"
+            remarks.append((_UNUSUAL_DISTANCE * np.log(share) / np.log(_UNUSUAL_SHARE), text))
     return max(remarks, default=(0, ""))[1]
 
 

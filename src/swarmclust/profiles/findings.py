@@ -17,7 +17,7 @@ from swarmclust.profiles.choice import ChoiceOfK
 from swarmclust.profiles.features import Influence, influences
 from swarmclust.profiles.outliers import center_distances, find_fences
 from swarmclust.profiles.statistics import Profile
-from swarmclust.profiles.traits import Traits
+from swarmclust.profiles.traits import NOISE_NAME, Traits
 from swarmclust.tables.texts import as_text
 
 _COSTS = {
@@ -32,7 +32,7 @@ _NO_STRUCTURE = (
     "would. Treat these clusters as a convenient division, not as natural groups."
 )
 _CARD_AMOUNTS = 4
-_FEW_COLUMNS = 4
+_FEW_COLUMNS = 4  # more that are treated alike are counted, and not listed
 _FENCED_ROWS = 20_000  # The fences of outliers come from a sample of this size.
 _FENCED_OF_A_CLUSTER = 100  # The sample grows until the average cluster has this many rows.
 _WEIGHED_VALUES = 2**17  # enough to know each column's share of the distances to a point or two
@@ -121,7 +121,7 @@ class FitSummary:
     def names(self) -> dict[int, str]:
         """A short name for each of the profile's groups. That of a picture's is its colour."""
         if self.colors:
-            return {i: self.colors[i] if i >= 0 else "In no cluster" for i in self.profile.groups}
+            return {i: self.colors[i] if i >= 0 else NOISE_NAME for i in self.profile.groups}
         return self.traits.names() | dict(enumerate(self.model.names_ or ()))
 
     @cached_property
@@ -145,7 +145,7 @@ class FitSummary:
             return []
         members = rows.members[label]
         distances = self.distances[members]
-        distances[self._is_incomplete[members]] += 2 * distances.max() + 1
+        distances[self._is_incomplete[members]] += 2 * distances.max() + 1  # past all the others
         limit = np.partition(distances, min(count, len(members)) - 1)[:count].max()
         near = np.flatnonzero(distances <= limit)
         return members[near[np.argsort(distances[near], kind="stable")[:count]]].tolist()
@@ -177,9 +177,10 @@ class FitSummary:
     @property
     def objective(self) -> str:
         """What `cost` measures."""
-        fuzzy = hasattr(self.estimator, "fuzziness_")
+        if hasattr(self.estimator, "fuzziness_"):
+            return "fuzzy"
         objective = getattr(self.estimator, "objective", "sse")
-        return "fuzzy" if fuzzy else getattr(objective, "__name__", str(objective))
+        return getattr(objective, "__name__", str(objective))
 
     @cached_property
     def cost(self) -> float:
@@ -201,9 +202,10 @@ class FitSummary:
     @property
     def warnings(self) -> list[str]:
         """What a reader should heed before relying on the clusters, as sentences."""
-        return list(
-            filter(None, [None if self.has_structure else _NO_STRUCTURE, self.choice.doubt])
-        )
+        warnings = [] if self.has_structure else [_NO_STRUCTURE]
+        if doubt := self.choice.doubt:
+            warnings.append(doubt)
+        return warnings
 
     def _metric(self, most: int) -> str:
         def phrase(columns: list[Influence]) -> str:
@@ -214,9 +216,7 @@ class FitSummary:
         if gained := [column for column in self.influences if column.has_gained]:
             parts.append(f"more weight for {phrase(gained)}")
         if lost := [column for column in reversed(self.influences) if column.has_lost]:
-            parts.append(
-                f"less for {phrase(lost)}" if gained else f"less weight for {phrase(lost)}"
-            )
+            parts.append(f"{'less' if gained else 'less weight'} for {phrase(lost)}")
         return "; ".join(parts)
 
     def facts(self, most: int = 20) -> dict[str, str]:
@@ -277,9 +277,8 @@ class FitSummary:
         return dict(islice((described | self.profile.amounts).items(), _CARD_AMOUNTS))
 
     def _described_figures(self) -> dict[str, dict[str, list[float | None]]]:
-        columns, found = self.profile.columns, dict[str, dict[str, list[float | None]]]()
-        asked = {*columns.described_numbers, *columns.described_categories}
-        for column, name, _, values, _ in self.profile.statistics(asked) if asked else ():
+        found: dict[str, dict[str, list[float | None]]] = {}
+        for column, name, _, values, _ in self.profile.described_statistics():
             figures = values[: self.profile.n_clusters].tolist()
             found.setdefault(column, {})[name] = [x if np.isfinite(x) else None for x in figures]
         return found

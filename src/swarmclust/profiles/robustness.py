@@ -75,7 +75,7 @@ def _origin(taken: Array, sizes: Array) -> str:
 
 
 def _overlaps(rows: LabelledRows, others: Array, n_clusters: int) -> Array:
-    """Weigh the rows of each cluster (rows) in each other cluster (columns), noise last in both."""
+    """Return the weight that cluster i shares with cluster j of the `others`. Noise comes last."""
     width = others.max() + 2
     cells = rows.labels.astype(np.intp) % (n_clusters + 1) * width + others % width
     return np.bincount(cells, rows.weights, (n_clusters + 1) * width).reshape(-1, width)

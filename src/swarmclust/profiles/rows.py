@@ -27,16 +27,16 @@ _LEAST_WORDS = 3  # in the average cell of a column of sentences, as against nam
 
 def _unused_categories(cells: pl.DataFrame, left_out: Mapping[str, str]) -> list[str]:
     """Return the unused columns that sort rows into a few categories. A blank is one of them."""
-    kinds, chosen = cells.schema, list[str]()
-    for name in kinds:
-        is_class = left_out[name] in why.GROUPING and holds_categories(cells[name])
-        if not (is_class or kinds[name] in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)):
+    chosen = []
+    for name, dtype in cells.schema.items():
+        is_grouping = left_out[name] in why.GROUPING and holds_categories(cells[name])
+        if not (is_grouping or dtype in (pl.String, pl.Categorical, pl.Enum, pl.Boolean)):
             continue
         sample = cells[name].cast(pl.String)
         filled = sample.filter(sample != "")
-        worded = is_class or 2 * filled.cast(pl.Float64, strict=False).null_count() > len(filled)
-        few = filled.n_unique() <= min(MOST_VALUES, len(filled) / 2)
-        if worded and few and len(filled) and sample.n_unique() > 1:
+        is_worded = 2 * filled.cast(pl.Float64, strict=False).null_count() > len(filled)
+        has_few_values = 0 < filled.n_unique() <= min(MOST_VALUES, len(filled) / 2)
+        if (is_grouping or is_worded) and has_few_values and sample.n_unique() > 1:
             chosen.append(name)
     return chosen[:_MOST_UNUSED_COLUMNS]
 
@@ -86,14 +86,16 @@ class ProfiledColumns:
 
         A column that the user left out is not profiled, unless the request names it for that.
         """
-        encoder, left_out, label = data.encoder, data.left_out, request.label
+        encoder, left_out = data.encoder, data.left_out
         numbers, categories, _ = described
         named = {*numbers, *categories, request.weights, request.id}
         examined = [
             name for name in left_out if left_out[name] not in _NEVER_PROFILED and name not in named
         ]
         cells = data.source.sample(examined[:_MOST_EXAMINED_COLUMNS], _EXAMINED_ROWS)
-        unused = [*categories, *_unused_categories(cells, left_out), *filter(None, [label])]
+        unused = [*categories, *_unused_categories(cells, left_out)]
+        if request.label:
+            unused.append(request.label)
         names = {position: name for name, position in encoder.numbers.items()}
         return cls(
             encoder.numbers,
@@ -181,9 +183,11 @@ class LabelledRows:
 
     def _of_small_clusters(self, count: int, least: int) -> list[Array]:
         """Return `least` rows of each cluster that a sample of `count` would have fewer of."""
+        if not least:
+            return []
         return [
             positions[:: max(len(positions) // least, 1)][:least]
-            for positions in (self.members.values() if least else ())
+            for positions in self.members.values()
             if len(positions) * count < least * len(self)
         ]
 

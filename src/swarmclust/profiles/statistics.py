@@ -1,6 +1,6 @@
 """Each cluster's medians, shares of amounts and categories, in the original units."""
 
-from collections.abc import Container, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -17,11 +17,11 @@ from swarmclust.profiles.described import MOST_VALUES
 from swarmclust.profiles.rows import LabelledRows, ProfiledColumns
 from swarmclust.profiles.totals import Totals
 
-# What fewer rows have in an unused column is all but one person's. Five is the usual least cell
-# size in published statistics.
+# A figure of an unused column could identify a person if it were of fewer rows than this. Five is
+# the usual least cell size in published statistics.
 FEWEST_PROFILED = 5
-# A reader would pin a rare value of an unused column on the outliers. So one that fewer than five
-# rows have is named only if this many of them have no wild cell.
+# A reader could guess that a rare value of an unused column is that of the listed outliers. So one
+# that fewer than five rows have is named only if this many of them have no wild cell.
 _FEWEST_NAMED = 3
 
 _SAMPLED_VALUES = 2**19  # ranking them takes about 50 ms
@@ -144,8 +144,8 @@ class Profile:
         if self.rows.weights is None:
             return column[~np.isnan(column)], None
         weights = self.rows.weights[rows]
-        counts = ~np.isnan(column) & (weights > 0)
-        return column[counts], weights[counts]
+        is_counted = ~np.isnan(column) & (weights > 0)
+        return column[is_counted], weights[is_counted]
 
     def quartiles(self, name: str, label: int | None = None) -> Array:
         """Return a column's lower quartile, median and upper quartile, or NaN if it is blank."""
@@ -185,17 +185,30 @@ class Profile:
         """Each column of categories. An unused one is not shown for a small cluster."""
         weights = self.totals.weights
         large = np.where(self.totals.sizes >= FEWEST_PROFILED, weights, 0)
-        return {
-            name: _breakdown(counts, weights, 0)
-            if name in self.columns.categories
-            else _breakdown(counts, large, _FEWEST_NAMED)
-            for name, counts in self.totals.categories.items()
-        }
+        found = {}
+        for name, counts in self.totals.categories.items():
+            if name in self.columns.categories:
+                found[name] = _breakdown(counts, weights, fewest=0)
+            else:
+                found[name] = _breakdown(counts, large, _FEWEST_NAMED)
+        return found
 
-    def statistics(self, only: Container[str] | None = None) -> Iterator[Statistic]:
-        """Yield every figure of every column, or of `only` some that are not clustered."""
+    def statistics(self) -> Iterator[Statistic]:
+        """Yield every figure of every column."""
+        yield from self._number_statistics()
+        if self.described is not None:
+            yield from self.described._number_statistics()
+        yield from self._category_statistics(self.totals.categories)
+
+    def described_statistics(self) -> Iterator[Statistic]:
+        """Yield every figure of the unused columns that were asked for."""
+        if self.described is not None:
+            yield from self.described._number_statistics()
+        yield from self._category_statistics(self.columns.described_categories)
+
+    def _number_statistics(self) -> Iterator[Statistic]:
         groups, totals = self.groups, self.totals
-        for j, name in enumerate(self.columns.numbers if only is None else ()):
+        for j, name in enumerate(self.columns.numbers):
             means = self.overall_means[j], self.means[groups, j]
             if totals.binary[j]:
                 yield Statistic(name, "share of 1", *means, is_share=True)
@@ -211,10 +224,12 @@ class Profile:
             if (gaps := totals.gaps[:, j]).any():
                 blank = gaps.sum() / totals.weights.sum(), ratio(gaps, totals.weights)[groups]
                 yield Statistic(name, "share blank", *blank, is_share=True)
-        if self.described is not None:
-            yield from self.described.statistics()
-        for name, (_, values, shares, overall) in self.breakdowns.items():
-            for i, value in enumerate(values if only is None or name in only else ()):
+
+    def _category_statistics(self, names: Iterable[str]) -> Iterator[Statistic]:
+        groups = self.groups
+        for name in names:
+            _, values, shares, overall = self.breakdowns[name]
+            for i, value in enumerate(values):
                 yield Statistic(name, f"is {value}", overall[i], shares[groups, i], is_share=True)
 
 

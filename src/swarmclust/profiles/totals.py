@@ -1,7 +1,6 @@
 """Counts and sums by cluster, which stay exact where the rows are too many to hold."""
 
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import polars as pl
@@ -42,7 +41,7 @@ class Totals:
         counts: The weights of the values, which leave out gaps and wild cells.
         sums: The weighted sums of those values.
         gaps: The weights of the gaps.
-        largest: The greatest value in each column of numbers.
+        largest: The greatest value in each column of numbers, or 0 if that is greater.
         binary: Whether each column of numbers holds only 0 and 1.
         categories: For each column of categories, the `rows` and the `weight` of each `value` in
             each `cluster`. Values are spelled as in the cells. `wild` counts those rows that have
@@ -72,26 +71,32 @@ class Totals:
         """Sum the rows, but for the `wild_cells`, which are given by their rows and columns."""
         bins, weights = rows.labels.astype(np.intp) % (n_clusters + 1), rows.weights
         has_weight = None if weights is None else weights > 0
+        wild_rows, wild_columns = wild_cells
 
-        def total(amounts: Any = None, factors: Array | None = weights) -> Array:
-            if factors is not None:
-                amounts = factors if amounts is None else amounts * factors
+        def total(amounts: Array | None, factors: Array | None = None) -> Array:
+            """Sum the amounts by cluster, each times its factor. Without amounts, count rows."""
+            if amounts is not None and factors is not None:
+                amounts = amounts * factors
             return np.bincount(bins, amounts, n_clusters + 1)
 
-        sizes = weight = n_weighed = total(factors=None)
+        sizes = weight = n_weighted = total(None)
         if weights is not None:
-            weight, n_weighed = total(), total(factors=has_weight)
+            weight = total(weights)
+            n_weighted = total(has_weight)
         filled, counts, sums, gaps = np.zeros((4, n_clusters + 1, len(columns.numbers)))
         largest, binary = np.zeros(len(columns.numbers)), np.zeros(len(columns.numbers), bool)
         for j, position in enumerate(columns.numbers.values()):
-            column, filled[:, j], counts[:, j] = rows.values[:, position], n_weighed, weight
-            is_unknown, wild = np.isnan(column), wild_cells[0][wild_cells[1] == position]
+            column, filled[:, j], counts[:, j] = rows.values[:, position], n_weighted, weight
+            is_unknown, wild = np.isnan(column), wild_rows[wild_columns == position]
             if len(wild) or is_unknown.any():
-                gaps[:, j] = total(is_unknown)
+                gaps[:, j] = total(is_unknown, weights)
                 is_unknown[wild] = True
-                filled[:, j], counts[:, j] = total(~is_unknown, has_weight), total(~is_unknown)
+                filled[:, j], counts[:, j] = (
+                    total(~is_unknown, has_weight),
+                    total(~is_unknown, weights),
+                )
                 column = np.where(is_unknown, 0, column)
-            sums[:, j], largest[j] = total(column), column.max(initial=0)
+            sums[:, j], largest[j] = total(column, weights), column.max(initial=0)
             binary[j] = largest[j] <= 1 and ((column == 0) | (column == 1)).all()
         categories = {name: _count(rows, name) for name in (*columns.categories, *columns.unused)}
         totals = cls(sizes, weight, filled, counts, sums, gaps, largest, binary, categories)
@@ -101,6 +106,9 @@ class Totals:
 
     def merge(self, other: "Totals") -> "Totals":
         """Return the totals of both sets of rows."""
+        described = None
+        if self.described is not None and other.described is not None:
+            described = self.described.merge(other.described)
         return Totals(
             self.sizes + other.sizes,
             self.weights + other.weights,
@@ -114,7 +122,7 @@ class Totals:
                 name: _recount(pl.concat([mine, other.categories[name]]))
                 for name, mine in self.categories.items()
             },
-            self.described and other.described and self.described.merge(other.described),
+            described,
         )
 
     def hiding(self, clusters: Array, cells: Array) -> "Totals":

@@ -23,6 +23,8 @@ from swarmclust.common.words import number, percent, shortened
 from swarmclust.preparation.values import BLANK
 from swarmclust.profiles.statistics import FEWEST_PROFILED, Profile, ratio
 
+NOISE_NAME = "In no cluster"
+
 _NOTABLE = 0.2  # about a third of a standard deviation, in a normal column
 _MINOR = 0.4  # a trait with less of the strongest one's strength would only distract
 _MAJORITY = 2 / 3  # a name states a category outright only if this share of the rows has it
@@ -174,6 +176,7 @@ class Traits:
         return f"{shortened(trait.column, _LONGEST_IN_NAME)} near {rounded}"
 
     def _category(self, label: int, name: str, least: float = _NOTABLE) -> Trait | None:
+        """Return the category that a cluster has most in excess, if by at least `least`."""
         _, values, shares, overall = self.profile.breakdowns[name]
         rest = 1 - self.profile.shares[label]
         if not (values and rest and np.isfinite(shares[label]).all()):
@@ -193,25 +196,35 @@ class Traits:
     def used(self, label: int) -> list[Trait]:
         """Return a cluster's strongest traits among the clustered columns."""
         if label not in self._found:
-            strengths = np.abs(self.deltas[label])
-            strongest = np.argsort(-strengths, kind="stable")[: (strengths >= _NOTABLE).sum()]
-            traits = [self._number(label, j) for j in self._different(strongest, _SHOWN_TRAITS)]
-            # Columns with the same shares in every cluster say one thing, such as "no internet".
-            distinct: dict[bytes, Trait] = {}
-            for name in self.profile.columns.categories:
-                if trait := self._category(label, name):
-                    *_, shares, overall = self.profile.breakdowns[name]
-                    pattern = shares[:, np.argmax(shares[label] - overall)]
-                    distinct.setdefault(pattern.tobytes(), trait)
-            traits = sorted([*traits, *distinct.values()], key=lambda trait: -trait.strength)
-            if not traits and self.profile.n_clusters > 1:
-                telling = self.deltas.any(axis=0) & (self.profile.totals.counts[label] > 0)
-                known = [j for j in self.ranked_numbers if telling[j]]
-                traits = [self._number(label, j) for j in self._different(known, _NAMED_TRAITS)]
-            else:
+            traits = self._notable_numbers(label) + self._notable_categories(label)
+            if traits:
+                traits.sort(key=lambda trait: -trait.strength)
                 traits = [each for each in traits if each.strength >= _MINOR * traits[0].strength]
+            elif self.profile.n_clusters > 1:
+                traits = self._telling_numbers(label)
             self._found[label] = traits[:_SHOWN_TRAITS]
         return self._found[label]
+
+    def _notable_numbers(self, label: int) -> list[Trait]:
+        strengths = np.abs(self.deltas[label])
+        strongest = np.argsort(-strengths, kind="stable")[: (strengths >= _NOTABLE).sum()]
+        return [self._number(label, j) for j in self._different(strongest, _SHOWN_TRAITS)]
+
+    def _notable_categories(self, label: int) -> list[Trait]:
+        # Columns with the same shares in every cluster say one thing, such as "no internet".
+        distinct: dict[bytes, Trait] = {}
+        for name in self.profile.columns.categories:
+            if trait := self._category(label, name):
+                *_, shares, overall = self.profile.breakdowns[name]
+                pattern = shares[:, np.argmax(shares[label] - overall)]
+                distinct.setdefault(pattern.tobytes(), trait)
+        return list(distinct.values())
+
+    def _telling_numbers(self, label: int) -> list[Trait]:
+        """Return how a cluster with nothing notable stands where the others differ most."""
+        is_telling = self.deltas.any(axis=0) & (self.profile.totals.counts[label] > 0)
+        telling = [j for j in self.ranked_numbers if is_telling[j]]
+        return [self._number(label, j) for j in self._different(telling, _NAMED_TRAITS)]
 
     @cached_property
     def _words(self) -> dict[int, Trait]:
@@ -235,9 +248,8 @@ class Traits:
         for (label,), used in counts.group_by("label"):
             shares = used["len"].to_numpy() / len(sample.members[label])
             scores = rel_entr(shares, used["overall"].to_numpy())
-            best = [
-                int(i) for i in np.argsort(-scores, kind="stable")[:_SHOWN_TRAITS] if scores[i] > 0
-            ]
+            ranked = np.argsort(-scores, kind="stable")[:_SHOWN_TRAITS].tolist()
+            best = [i for i in ranked if scores[i] > 0]
             quoted = [f"“{used['word'][i]}” ({percent(shares[i])})" for i in best]
             if best:
                 short = ", ".join(used["word"][best])
@@ -260,7 +272,7 @@ class Traits:
     def _described(self, label: int) -> list[Trait]:
         """Return how a cluster stands in the unused columns that were asked for, however little."""
         names = self.profile.columns.described_categories
-        traits = list(filter(None, (self._category(label, name, -1) for name in names)))
+        traits = list(filter(None, (self._category(label, name, least=-1) for name in names)))
         if numbers := self.of_described:
             shown = np.flatnonzero(numbers.profile.totals.counts[label])
             for trait in (numbers._number(label, j) for j in shown.tolist()):
@@ -273,7 +285,11 @@ class Traits:
         return [self._in_full(label, trait) for trait in traits]
 
     def names(self, with_unused: bool = True) -> dict[int, str]:
-        """Return a short name for each group. Unused columns name only the otherwise nameless."""
+        """Return a short name for each group.
+
+        If `with_unused`, a cluster's marking words name it, and an unused category names one that
+        has no other trait.
+        """
         clusters = range(self.profile.n_clusters)
         if len(self.profile.groups) == 1:
             return {0: "All rows"}
@@ -296,4 +312,6 @@ class Traits:
         names |= {label: name(label, _SHOWN_TRAITS) for label in repeated()}
         names |= {label: name(label, _NAMED_TRAITS, exact=True) for label in repeated()}
         names |= {label: f"{names[label]} ({label})" for label in repeated()}
-        return names | {-1: "In no cluster"} if -1 in self.profile.groups else names
+        if -1 in self.profile.groups:
+            names[-1] = NOISE_NAME
+        return names
