@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.format import read_array, write_array
 
-from swarmclust.kernels.arrays import Array
+from swarmclust.common.arrays import Array
 
 
 def _without_arrays(value: Any, arrays: dict[str, Array], place: tuple[str, ...] = ()) -> Any:

@@ -131,9 +131,8 @@ class ArrayOf(Field):
 
     def write(self, value: Any) -> Any:
         array = np.asarray(value)
-        return np.asarray(
-            array, array.dtype.name if array.dtype.name in self.dtypes else self.dtypes[0]
-        )
+        dtype = array.dtype.name if array.dtype.name in self.dtypes else self.dtypes[0]
+        return np.asarray(array, dtype)
 
     def read(self, stored: Any, sizes: Sizes) -> Any:
         is_typed = isinstance(stored, np.ndarray) and stored.dtype in self.dtypes
@@ -339,8 +338,9 @@ class OptimizerField(Field):
         if isinstance(value, optimizers.Optimizer):
             for name, kind in self._classes().items():
                 if type(value) is kind:
-                    own = value.get_params(deep=False).items()
-                    return {"name": name, "parameters": {k: Field().write(v) for k, v in own}}
+                    given = value.get_params(deep=False)
+                    parameters = {key: Field().write(item) for key, item in given.items()}
+                    return {"name": name, "parameters": parameters}
         return super().write(value)
 
     def read(self, stored: Any, sizes: Sizes) -> Any:

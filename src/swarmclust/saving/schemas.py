@@ -70,9 +70,9 @@ class Object(Field):
             raise fields.foreign(value)
         schema, attributes = self.schemas[kind], {}
         for name, attribute in schema.attributes.items():
-            own = _HELD_IN.get(name, name)
-            if hasattr(value, own) and not hasattr(getattr(value, own), "__dask_graph__"):
-                attributes[name] = attribute.write(getattr(value, own))
+            held_in = _HELD_IN.get(name, name)
+            if hasattr(value, held_in) and not hasattr(getattr(value, held_in), "__dask_graph__"):
+                attributes[name] = attribute.write(getattr(value, held_in))
         parameters = fields.Entries(**schema.parameters).write(vars(value))
         return {"kind": kind, "parameters": parameters, "attributes": attributes}
 
@@ -81,9 +81,8 @@ class Object(Field):
         home, parameters, attributes, finish = self.schemas[stored["kind"]]
         given = fields.Entries(parameters.keys(), **parameters).read(stored["parameters"], sizes)
         value = resolve_name(home)(**given)
-        for name, item in (
-            fields.Entries(_OPTIONAL, **attributes).read(stored["attributes"], sizes).items()
-        ):
+        fitted = fields.Entries(_OPTIONAL, **attributes).read(stored["attributes"], sizes)
+        for name, item in fitted.items():
             setattr(value, _HELD_IN.get(name, name), item)
         finish(value)
         return value
@@ -311,7 +310,8 @@ _COLUMNS = Schema(
 
 
 def _check_scaler(scaler: Any) -> None:
-    width, auto = scaler.n_features_in_, scaler.kind == "auto"
+    width = scaler.n_features_in_
+    n_added = len(scaler.spheres) if scaler.kind == "auto" else 0
     places = [j for group in (*scaler.spheres, *scaler.shared) for j in group]
     places += [flag[0] for flag in scaler.flags]
     require(
@@ -320,17 +320,15 @@ def _check_scaler(scaler: Any) -> None:
         and sorted(scaler.order_) == list(range(len(scaler.offset_)))
         and (abs(scaler.signs_) == 1).all()
         and max([*scaler.unscaled, *scaler.embedded, *places], default=0) < width
-        and len(scaler.offset_) == width + auto * len(scaler.spheres),
+        and len(scaler.offset_) == width + n_added,
         "its columns do not match its features",
     )
-    require(
-        not auto
-        or (
-            vars(scaler).keys() >= {"knees_", "weight_"}
-            and len(scaler.tame_) == len(scaler.tails_) == 2
-        ),
-        "its transforms are incomplete",
-    )
+    if scaler.kind == "auto":
+        require(
+            vars(scaler).keys() >= {"tame_", "tails_", "knees_", "weight_"}
+            and len(scaler.tame_) == len(scaler.tails_) == 2,
+            "its transforms are incomplete",
+        )
 
 
 _SCALER = Schema(
@@ -370,16 +368,14 @@ def _check_table(pipeline: Any) -> None:
     require(bool(len(pipeline.sample_)) != pipeline.by_centers, "sample_ does not suit its method")
     k, baseline = pipeline.estimator.n_clusters_, pipeline.baseline_
     require(len(pipeline.names_ or range(k)) == k, "names_ does not match its clusters")
-    require(
-        baseline is None
-        or (
+    if baseline is not None:
+        require(
             len(baseline.titles) == len(baseline.sizes) - 1 == k
             and len(baseline.counts) == len(baseline.cuts) + 1
             and isinstance(baseline.weights, str | None)
-            and (baseline.weights is None or np.shape(baseline.weighted_shares) == (k + 1,))
-        ),
-        "baseline_ does not match its clusters",
-    )
+            and (baseline.weights is None or np.shape(baseline.weighted_shares) == (k + 1,)),
+            "baseline_ does not match its clusters",
+        )
 
 
 _BASELINE = Schema(

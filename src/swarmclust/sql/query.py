@@ -74,8 +74,9 @@ def _centers(distance: _Distance) -> list[str]:
 def _nearest_center(model: TablePipeline) -> list[str]:
     """Return the lines of the subquery."""
     encoder, scaler = model.encoder, model.scaler
-    heights = [f"{encoder.get_feature_names_out()[x]}: z" for x, _ in scaler.spheres]
-    features = [*encoder.get_feature_names_out(), *heights][: len(scaler.offset_)]
+    features = list(encoder.get_feature_names_out())
+    if scaler.kind == "auto":
+        features += [f"{features[x]}: z" for x, _ in scaler.spheres]
     *names, constant = syntax.aliases([*features, "constant"])
     steps = [
         *reading_steps(encoder, names[: scaler.n_features_in_]),
@@ -92,13 +93,16 @@ def _nearest_center(model: TablePipeline) -> list[str]:
         'SELECT c."cluster",',
         *indented(syntax.sum_lines(distance.terms)),
         "  AS distance",
+        f"FROM {source} AS r CROSS JOIN centers AS c",
     ]
-    distances.append(f"FROM {source} AS r CROSS JOIN centers AS c")
+    conditions = []
     if model.by_angle:  # a row of zeros has no direction
         sizes = syntax.sum_lines([f"ABS(r.{name})" for name in names])
-        distances.append(f"WHERE {' '.join(sizes)} > 0")
+        conditions.append(f"{' '.join(sizes)} > 0")
     if is_blank := all_blank(encoder, names):
-        distances.append(f"{'AND' if model.by_angle else 'WHERE'} NOT ({is_blank})")
+        conditions.append(f"NOT ({is_blank})")
+    if conditions:
+        distances.append(f"WHERE {' AND '.join(conditions)}")
     return [
         *lines,
         *_centers(distance),

@@ -227,9 +227,19 @@ def reading_steps(encoder: Columns, features: Sequence[str]) -> list[Step]:
         values += _values(kind, cells)
     encoded = dict(zip(features, values, strict=True))
     return [
-        Step("cells", "The row's cells as tidy text.", texts, True),
-        Step("bare", "Numbers lose their units and their thousands marks.", bare, True),
-        Step("numbers", "A number for each cell. Categories are numbered.", meanings, True),
+        Step("cells", "The row's cells as tidy text.", texts, is_computed_once=True),
+        Step(
+            "bare",
+            "Numbers lose their units and their thousands marks.",
+            bare,
+            is_computed_once=True,
+        ),
+        Step(
+            "numbers",
+            "A number for each cell. Categories are numbered.",
+            meanings,
+            is_computed_once=True,
+        ),
         Step("encoded", "A column for each category, and NULL for a missing code.", encoded),
     ]
 

@@ -63,12 +63,22 @@ def scaling_steps(scaler: Scaler, names: Sequence[str]) -> list[Step]:
     values, offsets, spreads = names[: scaler.n_features_in_], scaler.offset_, scaler.spread_
     if scaler.kind != "auto":
         scores = dict(zip(names, map(_score, values, offsets, spreads), strict=True))
-        return [Step("scaled", "The values on one scale.", scores, True)]
+        return [Step("scaled", "The values on one scale.", scores, is_computed_once=True)]
     tamed = {value: _tamed(scaler, j, value) for j, value in enumerate(values)}
     scores = dict(zip(names, map(_score, _reshaped(scaler, values), offsets, spreads), strict=True))
     limited = dict(zip(names, map(_limited, names, scaler.knees_, scaler.factors), strict=True))
     return [
         Step("ordinary", "A wild cell is a gap or, in a long tail, the last tame value.", tamed),
-        Step("scores", "The values on one scale, with long tails straightened.", scores, True),
-        Step("weighted", "Far values are drawn in, and columns get their weights.", limited, True),
+        Step(
+            "scores",
+            "The values on one scale, with long tails straightened.",
+            scores,
+            is_computed_once=True,
+        ),
+        Step(
+            "weighted",
+            "Far values are drawn in, and columns get their weights.",
+            limited,
+            is_computed_once=True,
+        ),
     ]
