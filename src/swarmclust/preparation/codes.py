@@ -60,7 +60,8 @@ def _step(values: Array) -> float:
 def _is_far(code: float, others: Array) -> bool:
     if len(others) < 2:
         return False
-    span, stretch = others[-1] - others[0], max(code - others[-1], others[0] - code)
+    span = others[-1] - others[0]
+    stretch = max(code - others[-1], others[0] - code)
     is_filled = len(others) >= _MANY_VALUES or 2 * len(others) > span or code < 0
     return bool(is_filled and stretch >= max(_FAR_SHARE * span, _FAR_STEPS * _step(others)))
 

@@ -170,7 +170,8 @@ def _plain_kinds(
     source: Source, facts: Mapping[str, Facts], request: Request, names: Sequence[str]
 ) -> dict[str, Kind]:
     """Return kinds by how the columns are stored, for those that must be used in any case."""
-    missing, kinds = read_missing(request.missing) or (), dict[str, Kind]()
+    missing = read_missing(request.missing) or ()
+    kinds: dict[str, Kind] = {}
     for name in names:
         if embedding := Embedding.detect(name, facts[name]):
             kinds[name] = embedding
@@ -190,7 +191,8 @@ def _values(source: Source, names: Sequence[str]) -> dict[str, set[str]]:
 
 def _completed(source: Source, facts: Mapping[str, Facts], kinds: Sequence[Kind]) -> list[Kind]:
     """Add what a sample cannot show: each quantity's unit, and each category's rare values."""
-    found, completed = _values(source, [k.name for k in kinds if isinstance(k, Category)]), []
+    found = _values(source, [k.name for k in kinds if isinstance(k, Category)])
+    completed = []
     for kind in kinds:
         if isinstance(kind, Quantity):
             kind = replace(kind, unit=_one_unit(source, kind.name, facts[kind.name]))

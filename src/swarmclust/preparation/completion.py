@@ -9,7 +9,8 @@ _BLOCK_VALUES = 2**20
 
 def _complete(rows: Array, gaps: Array, centers: Array, whitening: Array) -> Array:
     """Return the values for `gaps`, which lists equally many columns for each row."""
-    precision, each = whitening @ whitening.T, np.arange(len(rows))
+    precision = whitening @ whitening.T
+    each = np.arange(len(rows))
     # With zeros in the gaps, the squared distance to each centre has these slopes in them.
     slopes = (rows @ precision)[each[:, None], gaps, None] - (precision @ centers.T)[gaps]
     steps = np.linalg.solve(precision[gaps[:, :, None], gaps[:, None, :]], slopes)
@@ -25,8 +26,10 @@ def completed_in_metric(rows: Array, centers: Array, whitening: Array) -> Array:
     That centre is the nearest by the covariance of the columns that the row has, and the values are
     the means in its cluster, given those columns.
     """
-    is_gap, origin = np.isnan(rows), centers.mean(axis=0)
-    offsets, counts = np.where(is_gap, 0.0, rows - origin), is_gap.sum(axis=1)
+    is_gap = np.isnan(rows)
+    origin = centers.mean(axis=0)
+    offsets = np.where(is_gap, 0.0, rows - origin)
+    counts = is_gap.sum(axis=1)
     for count in np.unique(counts[counts > 0]):
         alike = np.flatnonzero(counts == count)
         step = max(_BLOCK_VALUES // (count * (count + len(centers))), 1)

@@ -79,7 +79,8 @@ def class_codes(column: pl.Series) -> Array:
 def gap_remarks(encoder: Columns, values: Array, numbers: Array) -> list[Remark]:
     """Say which columns have gaps, among rows that have these `numbers`."""
     gaps = np.isnan(values)
-    is_gappy, remarks = np.asarray(gaps.any(axis=0)).tolist(), []
+    is_gappy = np.asarray(gaps.any(axis=0)).tolist()
+    remarks = []
     for kind, positions in encoder.layout():
         span = slice(positions.start, positions.stop)
         if any(is_gappy[span]):
@@ -90,9 +91,12 @@ def gap_remarks(encoder: Columns, values: Array, numbers: Array) -> list[Remark]
 
 def wild_remarks(encoder: Columns, scaler: Scaler, values: Array, numbers: Array) -> list[Remark]:
     """Name the wild cells, among rows that have these `numbers`."""
-    (rows, places), names, remarks = scaler.wild(values), encoder.get_feature_names_out(), []
+    rows, places = scaler.wild(values)
+    names = encoder.get_feature_names_out()
+    remarks = []
     for place in np.unique(places).tolist():
-        wild, (low, high) = rows[places == place], scaler.tame_[:, place]
+        wild = rows[places == place]
+        low, high = scaler.tame_[:, place]
         detail = (
             f"{values[wild[0], place]:.12g} is far from the other values, {low:.6g} to "
             f"{high:.6g}, so it does not shape the clusters."
@@ -107,7 +111,8 @@ def fitted_rows(scale: str, values: Array, is_limited: bool = False) -> tuple[Ar
     They are the complete rows or, under ``auto``, all that have a value. If the clusters' sizes are
     limited, all of those take part under any scale: a row that joined later could break a limit.
     """
-    gaps, fills_gaps = np.isnan(values), scale == "auto" or is_limited
+    gaps = np.isnan(values)
+    fills_gaps = scale == "auto" or is_limited
     fitted = np.asarray(~(gaps.all(axis=1) if fills_gaps else gaps.any(axis=1)))
     if fitted.all():
         return fitted, values

@@ -181,7 +181,9 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
 
         If the columns have been read as `numbers` already, they are not read again.
         """
-        names, layout, remarks = self.names, self.layout(), []
+        names = self.names
+        layout = self.layout()
+        remarks = []
         found = dict(
             zip(names, find_columns(names, table.cells.columns, table.source), strict=True)
         )
@@ -199,7 +201,8 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
         for kind, positions in layout:
             matrix[:, positions.start : positions.stop], unread = kind.encode(cells)
             if len(unread):
-                column, rows = cells.columns[kind.name], Rows.at(unread, table.rows)
+                column = cells.columns[kind.name]
+                rows = Rows.at(unread, table.rows)
                 cell = column[int(unread[0])]
                 detail = f"{cell!r:.60} is not {kind.expected}, so it counts as a gap."
                 remarks.append(Remark("unread", positions.start, column.name, rows, detail))

@@ -49,7 +49,8 @@ def _cells_at(
 ) -> tuple[pl.DataFrame, Array, Array]:
     """Return some of a piece's rows, their numbers by column, and which cells are words."""
     kept = piece.within(positions)
-    values, is_word = np.empty((len(names), len(kept))), np.zeros((len(names), len(kept)), bool)
+    values = np.empty((len(names), len(kept)))
+    is_word = np.zeros((len(names), len(kept)), bool)
     for j, name in enumerate(names):
         read = piece.numbers[name]
         values[j] = read.values[kept]

@@ -30,7 +30,8 @@ def fill(rows: Array, filler: Any = None) -> Array:
     """Fill the gaps of scaled rows in place, by default from the rows themselves."""
     gaps = np.isnan(rows)
     if gaps.any():
-        filler, gappy = filler or fit_filler(rows, gaps.sum()), gaps.any(axis=1)
+        filler = filler or fit_filler(rows, gaps.sum())
+        gappy = gaps.any(axis=1)
         with config_context(working_memory=_WORKING_MEGABYTES, transform_output="default"):
             rows[gappy] = filler.transform(rows[gappy])
     return rows

@@ -27,7 +27,8 @@ _BLOCK_PAIRS = 2**20
 def _partial_squares(rows: Array, donors: Array) -> Array:
     """Return the squared distance from each row to each donor, over the columns that it has."""
     origin = donors.mean(axis=0)
-    known, donors = ~np.isnan(rows), donors - origin
+    known = ~np.isnan(rows)
+    donors = donors - origin
     rows = np.where(known, rows - origin, 0.0)
     squares = np.square(rows).sum(axis=1, keepdims=True) - 2 * rows @ donors.T
     return np.maximum(squares + known @ np.square(donors).T, np.finfo(float).tiny)
@@ -197,8 +198,10 @@ class TablePipeline(Pipeline):
 
     def label(self, values: Array, fitted: bool = False) -> Array:
         """Label the first step's output. If `fitted`, these are the rows that the fit was given."""
-        estimator, (complete, blocks) = self.estimator, self._gappy_blocks(values)
-        labels, donors = np.full(len(values), UNLABELLED, np.int32), self.donors_
+        estimator = self.estimator
+        complete, blocks = self._gappy_blocks(values)
+        labels = np.full(len(values), UNLABELLED, np.int32)
+        donors = self.donors_
         if fitted:
             taken = complete if complete.all() else self.fitted_rows(values)
             labels[taken] = estimator.labels_
@@ -219,7 +222,8 @@ class TablePipeline(Pipeline):
 
     def memberships(self, values: Array, fitted: bool = False) -> Array:
         """Return the memberships of the rows that `label` takes."""
-        estimator, (complete, blocks) = self.estimator, self._gappy_blocks(values)
+        estimator = self.estimator
+        complete, blocks = self._gappy_blocks(values)
         if fitted and complete.all():
             return estimator.membership_
         shares = np.full((len(values), estimator.n_clusters_), np.nan)

@@ -99,7 +99,8 @@ def _read_piece(piece: Piece, reading: _Reading, drawn: Array | None) -> _PieceV
         fitted, rows = reading.fitted_rows(values)
         digest = Digest.of(rows, _at(weights, fitted))
     kept = slice(None) if drawn is None else piece.within(drawn)
-    numbers, weights = piece.table.rows[kept], _at(weights, kept)
+    numbers = piece.table.rows[kept]
+    weights = _at(weights, kept)
     return _PieceValues(values[kept], numbers, weights, n_fitted, n_complete, digest, remarks)
 
 
@@ -214,7 +215,8 @@ class Preparer(TransformerMixin, BaseEstimator):
 
         A row's `sample_weight` is how many rows it counts as. It stands in for `weights`.
         """
-        table, request = frame_table(X, "X"), Request.of(**self.get_params())
+        table = frame_table(X, "X")
+        request = Request.of(**self.get_params())
         n_columns = table.cells.width
         if sample_weight is not None:
             table = with_weights(table, sample_weight)
@@ -223,7 +225,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         if sample_weight is not None:
             del self.left_out_[table.cells.columns[-1]]
         rows = self.scaler_.transform(fitted_rows(self.scaler_.kind, np.asarray(data.values))[1])
-        self.filler_, self.n_features_in_ = _filler(rows, data.weights), n_columns
+        self.filler_ = _filler(rows, data.weights)
+        self.n_features_in_ = n_columns
         return self
 
     def fit_source(self, source: Source, is_limited: bool = False) -> Dataset:
@@ -236,7 +239,8 @@ class Preparer(TransformerMixin, BaseEstimator):
         return self._learn(source, Request.of(**self.get_params()), is_limited)
 
     def _learn(self, source: Source, request: Request, is_limited: bool = False) -> Dataset:
-        request, facts = request.resolved(source), source_facts(source)
+        request = request.resolved(source)
+        facts = source_facts(source)
         chosen = choose_columns(source, facts, request)
         encoder = chosen.encoder
         reading = _Reading(encoder, request.scale, request.weights, is_limited)
@@ -263,8 +267,11 @@ class Preparer(TransformerMixin, BaseEstimator):
         whole = Digest.stack(digests) if len(values) < source.n_rows else None
         scaler.fit(measured, sample_weight=measured_weights, whole=whole)
         encoder.remember_ranges(values)
-        self.columns_, self.scaler_, self.left_out_ = encoder, scaler, chosen.left_out
-        self.treatments_, self.n_features_in_ = encoder.treatments(scaler), len(source.names)
+        self.columns_ = encoder
+        self.scaler_ = scaler
+        self.left_out_ = chosen.left_out
+        self.treatments_ = encoder.treatments(scaler)
+        self.n_features_in_ = len(source.names)
 
         X = sample = scaler.transform(rows)
         if isinstance(source, LazySource) and drawn is not None:  # X is read again for each pass

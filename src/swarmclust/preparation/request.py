@@ -15,7 +15,8 @@ _SINGLE = ("label", "weights", "id")
 
 def _named_columns(lists: Sequence[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns in comma-separated lists. A name may itself hold commas."""
-    wanted, known = [], set(names)
+    wanted = []
+    known = set(names)
     most_parts = 1 + max((name.count(",") for name in names), default=0)
     for text in lists:
         if text in known:

@@ -43,7 +43,8 @@ def _standard(rows: Array, weights: Array | None = None) -> tuple[Array, Array]:
     `StandardScaler` swaps the process's warning filters as it checks rows, which threads can see.
     """
     low, span = _unit_range(rows)
-    values, gaps = (rows - low) / span, np.isnan(rows)
+    values = (rows - low) / span
+    gaps = np.isnan(rows)
     weights = np.ones(len(rows)) if weights is None else weights
     totals = np.einsum("i,ij->j", weights, ~gaps)
     values[gaps] = 0
@@ -220,7 +221,8 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
                 spread = np.where(lower < upper, upper - lower, deviations)
         self.offset_ = np.where(self._scaled, offset, 0.0)
         self.spread_ = np.where(self._scaled & (spread > 0), spread, 1.0)
-        self.signs_, self.order_ = np.ones(len(self.offset_)), np.arange(len(self.offset_))
+        self.signs_ = np.ones(len(self.offset_))
+        self.order_ = np.arange(len(self.offset_))
         if self.kind == "auto":
             self._fit_flags(rows)
         return self
@@ -245,10 +247,12 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
     def _fit_auto(self, rows: Array, ends: Array) -> tuple[Array, Array]:
         """Find the wild cells, tails and knees. Return the offset and spread of what is left."""
         rows = np.where(np.isnan(ends[0]), 0.0, rows)  # a column of gaps becomes a constant
-        self.tame_, self.tails_ = np.full(ends.shape, np.nan), np.zeros(ends.shape)
+        self.tame_ = np.full(ends.shape, np.nan)
+        self.tails_ = np.zeros(ends.shape)
         self.knees_ = np.where(self._scaled, tails.KNEE, np.inf)
         if not self.centered:
-            self.knees_[:], self.weight_ = np.inf, 1.0
+            self.knees_[:] = np.inf
+            self.weight_ = 1.0
             return np.zeros(rows.shape[1]), self._pooled(_typical_sizes(rows))
         numbers = np.flatnonzero(self._scaled[: rows.shape[1]])
         # A longitude that spans more than half the globe may only seem to jump, at 180 degrees.
@@ -297,7 +301,8 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
         rows, columns = self.wild(X)
         if not len(rows):
             return X
-        X, cells = X.astype(float, order="K"), X[rows, columns]
+        cells = X[rows, columns]
+        X = X.astype(float, order="K")
         nearest = cells.clip(*self.tame_[:, columns])
         X[rows, columns] = np.nan
         is_only_value = np.isnan(X[rows]).all(axis=1)
@@ -327,14 +332,17 @@ class Scaler(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[call
 
     def transform(self, X: Any) -> Array:
         """Return the scaled rows."""
-        rows, auto, width = self.tamed(np.asarray(X)), self.kind == "auto", len(self.offset_)
+        rows = self.tamed(np.asarray(X))
+        auto = self.kind == "auto"
+        width = len(self.offset_)
         scaled = np.empty((len(rows), width))
         step = max(_BLOCK_VALUES // width, _FEWEST_BLOCK_ROWS)
         factors = None  # as long as the last step would change nothing
         if auto and (self.weight_ != 1 or self.flags or self.unscaled):
             factors = self.factors
         for start in range(0, len(rows), step):  # columns turn into rows within the cache
-            block, given = scaled[start : start + step], rows[start : start + step]
+            block = scaled[start : start + step]
+            given = rows[start : start + step]
             np.subtract(self._reshaped(given) if auto else given, self.offset_, out=block)
             block /= self.spread_
             if auto:

@@ -34,7 +34,8 @@ def _wild_at_top(ordered: Array) -> int:
     """Return how many of the greatest of some sorted values are wild."""
     most = int(_WILD_CELLS * len(ordered))
     top = ordered[len(ordered) - most - 1 :]
-    steps, ranges = np.diff(top), top[:-1] - ordered[most]
+    steps = np.diff(top)
+    ranges = top[:-1] - ordered[most]
     values_above = np.cumsum(steps[::-1] > 0)[::-1]
     few = values_above <= max(_FEW_WILD_VALUES, _WILD_VALUES * len(ordered))
     starts = np.flatnonzero(few & (ranges > 0) & (steps > _WILD_GAP * ranges))
@@ -75,7 +76,8 @@ def long_tail(ordered: Array) -> tuple[float, float]:
     # Small groups far from a large one skew a column too, and a logarithm would push them together.
     # So it must also make the spreads within groups more alike, by Box and Cox's likelihood.
     gaps = np.abs(np.diff(distances)) > max(_GROUP_GAP * distances.std(), _WILD_GAP)
-    groups, logs = np.append(0, np.cumsum(gaps)), np.log1p(distances)
+    groups = np.append(0, np.cumsum(gaps))
+    logs = np.log1p(distances)
     squares_of_logs = _squares_within(logs, groups) * np.exp(2 * logs.mean())
     if squares_of_logs < _squares_within(distances, groups):
         return end, sign * median * _BEND
@@ -89,8 +91,10 @@ def knee(ordered: Array) -> float:
     """
     ordered = (ordered - ordered[0]) / (np.ptp(ordered) or 1)
     fewest = max(int(_WILD_VALUES * len(ordered)), _FEW_WILD_VALUES + 1)
-    inner, steps = ordered[fewest - 1 : len(ordered) - fewest + 1], np.diff(ordered)
-    deviation, resolution = ordered.std(), steps[steps > 0].min(initial=np.inf)
+    inner = ordered[fewest - 1 : len(ordered) - fewest + 1]
+    steps = np.diff(ordered)
+    deviation = ordered.std()
+    resolution = steps[steps > 0].min(initial=np.inf)
     if np.diff(inner).max(initial=0) <= max(_GROUP_GAP * deviation, _WILD_GAP * resolution):
         return KNEE
     return max(KNEE, np.abs(inner[[0, -1]] - ordered.mean()).max() / deviation)

@@ -165,7 +165,8 @@ def read_lists(column: pl.Series, length: int) -> Array:
             f"Column {column.name!r} must hold lists of {length:,} numbers, as it did in the fit. "
             "Use the same embedding model, or fit again."
         )
-    rows, filled = np.full((len(lists), length), np.nan), lengths > 0
+    rows = np.full((len(lists), length), np.nan)
+    filled = lengths > 0
     rows[filled.to_numpy()] = lists.filter(filled).explode().to_numpy().reshape(-1, length)
     rows[np.isinf(rows)] = np.nan
     return rows

@@ -14,7 +14,8 @@ from swarmclust.tables.table import Table, unique_names
 
 def read_weights(piece: Piece, name: str) -> Array:
     """Return a piece's weights. No default for a blank is safe, so it is refused."""
-    table, read = piece.table, piece.numbers[name]
+    table = piece.table
+    read = piece.numbers[name]
     check_settled(table, name, read)
     if len(bad := np.flatnonzero(~(read.values >= 0))):
         cell = table.cells[name][int(bad[0])]

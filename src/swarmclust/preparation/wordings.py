@@ -115,7 +115,10 @@ def _amount(digits: str, thousands: str | None) -> float:
 def _bounded(words: Sequence[str], bare: Sequence[float]) -> dict[str, float]:
     """Return the first numbers of bounds and ranges, if all are in one unit."""
     matches = {word: match for word in words if (match := _BOUNDED.fullmatch(word))}
-    levels, units, steps, has_bound = {}, set(), {}, False
+    levels = {}
+    units = set()
+    steps = {}
+    has_bound = False
     for word, match in matches.items():
         below, above, at, first, first_k, _, last, last_k, rest = match.groups()
         unit, is_open = _OPEN_END.subn("", rest)
@@ -166,7 +169,8 @@ def _rating(word: str) -> tuple[str, float] | None:
         return _SPECIAL[word]
     if not (match := _RATING.fullmatch(word)):
         return None
-    strength, stem = _STRENGTHS[match[1] or match[3] or ""], match[2]
+    strength = _STRENGTHS[match[1] or match[3] or ""]
+    stem = match[2]
     # A prefix negates, as in "unlikely", but not that of "interested", "informed" or "innovative".
     positive = _OPPOSITES.get(stem) or re.sub(r"^(dis|un|in(?!ter|form|nov))(?=\w{4})", "", stem)
     return positive, strength if positive == stem else -strength

@@ -43,7 +43,8 @@ def _cuts(values: Array) -> Array:
     def at(positions: Array) -> Array:
         return ordered[positions.clip(0, len(ordered) - 1), np.arange(values.shape[1])]
 
-    below_greatest, cuts = (ordered < at(counts - 1)).sum(axis=0), []
+    below_greatest = (ordered < at(counts - 1)).sum(axis=0)
+    cuts = []
     for share in _DECILES:
         decile = at((share * (counts - 1)).astype(int))
         above = np.minimum((ordered <= decile).sum(axis=0), below_greatest)
@@ -83,10 +84,12 @@ class Baseline:
     @classmethod
     def of(cls, summary: FitSummary) -> "Baseline":
         """Return the baseline of a table's fit."""
-        profile, names = summary.profile, summary.traits.names(with_unused=False)
+        profile = summary.profile
+        names = summary.traits.names(with_unused=False)
         rows = profile.rows
         values = rows.values[rows.sample(compared_rows(rows.values.shape[1]))]
-        cuts, weights = _cuts(values), profile.columns.weights
+        cuts = _cuts(values)
+        weights = profile.columns.weights
         return cls(
             sizes=profile.totals.sizes,
             titles=[names[label] for label in range(profile.n_clusters)],
@@ -202,7 +205,8 @@ class Changes:
         There is a test for each cut, which is out of the filled cells. The last test is of the
         filled cells, out of all rows.
         """
-        baseline, values = self.model.baseline_, self.profile.rows.values
+        baseline = self.model.baseline_
+        values = self.profile.rows.values
 
         def totals(counts: Array, n_rows: int) -> Array:
             found = np.tile(counts[-1], (len(counts), 1))
@@ -268,7 +272,9 @@ class Changes:
 
     def bins(self, change: ColumnChange) -> list[Bin]:
         """Return how the fitted and the new rows fall into a column's ranges or categories."""
-        (fitted, new), place, bins = self._shares, change.place, []
+        fitted, new = self._shares
+        place = change.place
+        bins = []
         if self._features[place] == change.name:
             cuts, tests = np.unique(self.model.baseline_.cuts[:, place], return_index=True)
             titles = [self._range(place, *ends) for ends in pairwise([-np.inf, *cuts, np.inf])]

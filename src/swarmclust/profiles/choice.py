@@ -25,7 +25,8 @@ class ChoiceOfK:
     """
 
     def __init__(self, estimator: Any) -> None:
-        self._estimator, self._k = estimator, int(estimator.n_clusters_)
+        self._estimator = estimator
+        self._k = int(estimator.n_clusters_)
         records = getattr(estimator, "k_scores_", ())
         self.scores = {int(row["n_clusters"]): float(row["score"]) for row in records}
         votes = {int(row["n_clusters"]): float(row["votes"]) for row in records if row["votes"] > 0}
@@ -70,7 +71,8 @@ class ChoiceOfK:
         )
 
     def __str__(self) -> str:
-        k, asked = self._k, getattr(self._estimator, "n_clusters", "auto")
+        k = self._k
+        asked = getattr(self._estimator, "n_clusters", "auto")
         if self.scores:
             chosen = f"{k}, chosen from {min(self.scores)} to {max(self.scores)}"
             if k in self.scores:

@@ -40,7 +40,8 @@ def _check_categories(source: Source, names: Sequence[str]) -> None:
 
 def choose_described(data: Dataset, request: Request) -> Described:
     """Tell how each described column is read, by the rules for the clustered ones."""
-    names, facts = [name for name in request.describe if name in data.left_out], data.facts
+    names = [name for name in request.describe if name in data.left_out]
+    facts = data.facts
     examined = [
         name
         for name in names
@@ -48,7 +49,8 @@ def choose_described(data: Dataset, request: Request) -> Described:
     ]
     sample = Sample(data.source, examined, request.weights)
     evidence = examine(sample, facts, read_missing(request.missing))
-    kinds, numbers = detect_kinds(sample, facts, evidence), dict[str, Kind]()
+    kinds = detect_kinds(sample, facts, evidence)
+    numbers: dict[str, Kind] = {}
     for name in examined:
         if isinstance(kind := kinds.get(name), Flag | Ordered):
             if not kind.is_worded:

@@ -36,7 +36,8 @@ class Example(NamedTuple):
 
 def shown_columns(summary: FitSummary) -> list[str]:
     """Return the clustered columns that best tell the clusters apart, in the table's order."""
-    columns, traits = summary.profile.columns, summary.traits
+    columns = summary.profile.columns
+    traits = summary.traits
     numbers = np.array(list(columns.numbers), object)[traits.ranked_numbers].tolist()
     categories = [name for name in traits.ranked_categories if name in columns.categories]
     in_turn = filter(None, chain.from_iterable(zip_longest(numbers, categories)))
@@ -52,14 +53,16 @@ def _category(summary: FitSummary, name: str, position: int) -> tuple[str, str]:
 
 
 def _example(summary: FitSummary, position: int, names: list[str], remark: str = "") -> Example:
-    rows, numbers = summary.profile.rows, summary.profile.columns.numbers
+    rows = summary.profile.rows
+    numbers = summary.profile.columns.numbers
     cells = [
         number(rows.values[position, numbers[name]], summary.profile.digits(name) + _MORE_DIGITS)
         if name in numbers
         else _category(summary, name, position)[1]
         for name in names
     ]
-    row, label = int(rows.numbers[position]), int(rows.labels[position])
+    row = int(rows.numbers[position])
+    label = int(rows.labels[position])
     return Example(row, summary.id_of(position), label, cells, remark)
 
 
@@ -73,7 +76,8 @@ def typical_rows(
 
 def _remark(summary: FitSummary, position: int) -> str:
     """Name the cell in which a row departs most from its cluster."""
-    profile, label = summary.profile, int(summary.profile.rows.labels[position])
+    profile = summary.profile
+    label = int(summary.profile.rows.labels[position])
     if profile.totals.sizes[label] == 1:
         return "It is alone in its cluster"
     remarks = []
@@ -87,7 +91,8 @@ def _remark(summary: FitSummary, position: int) -> str:
             text = f"{name} is {cell}; the median is {usual}"
             remarks.append((abs(value - median) / spread, text))
     for name in profile.columns.categories:
-        (key, value), breakdown = _category(summary, name, position), profile.breakdowns[name]
+        key, value = _category(summary, name, position)
+        breakdown = profile.breakdowns[name]
         share = breakdown.shares[label, breakdown.keys.index(key)] if key in breakdown.keys else 0
         if share > 0:
             text = f"{name} is {value}, as in {percent(share)} of the cluster"
@@ -97,7 +102,8 @@ def _remark(summary: FitSummary, position: int) -> str:
 
 def outlying_rows(summary: FitSummary, names: list[str]) -> tuple[int, list[Example]]:
     """Return how many outliers the clusters hold, and the farthest of them."""
-    labels, distances = summary.profile.rows.labels, summary.distances
+    labels = summary.profile.rows.labels
+    distances = summary.distances
     wild = summary.profile.rows.wild
     found = np.flatnonzero((wild | (distances > summary.fences[labels])) & (labels >= 0))
     extreme = wild[found] | (summary.profile.totals.sizes[labels[found]] == 1)

@@ -11,7 +11,9 @@ from swarmclust.tables.table import unique_names
 
 def profile_frame(summary: FitSummary) -> pl.DataFrame:
     """Return a row for each cluster, and a column for each statistic."""
-    profile, names, k = summary.profile, summary.names, summary.profile.n_clusters
+    profile = summary.profile
+    names = summary.names
+    k = summary.profile.n_clusters
     columns: list[tuple[str, Any]] = [
         ("cluster", range(k)),
         ("name", [names[label] for label in range(k)]),
@@ -30,8 +32,10 @@ def profile_frame(summary: FitSummary) -> pl.DataFrame:
 
 def profile_sheet(summary: FitSummary) -> list[list[Any]]:
     """Return a header and a row for each statistic, or nothing if a sheet cannot hold them."""
-    profile, names = summary.profile, summary.names
-    groups, sizes = profile.groups, profile.totals.sizes
+    profile = summary.profile
+    names = summary.names
+    groups = profile.groups
+    sizes = profile.totals.sizes
     titles = ["Noise" if label < 0 else f"Cluster {label}" for label in groups]
     rows: list[list[Any]] = [
         ["Column", "Statistic", "All rows", *titles],

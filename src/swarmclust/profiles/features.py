@@ -15,7 +15,8 @@ _NOTABLE_FACTOR = 1.2  # a share that changes by a smaller factor is said to sta
 
 def places_by_column(features: Iterable[str], names: Iterable[str]) -> dict[str, list[int]]:
     """Return the positions of each column's features."""
-    known, places = set(names), dict[str, list[int]]()
+    known = set(names)
+    places: dict[str, list[int]] = {}
     for place, feature in enumerate(features):
         stems = [feature[: end.start()] for end in _STEM_END.finditer(feature)]
         column = next((stem for stem in reversed(stems) if stem in known), stems[0])

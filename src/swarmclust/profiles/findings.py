@@ -132,7 +132,8 @@ class FitSummary:
     @cached_property
     def fences(self) -> Array:
         """The distances beyond which rows are outliers."""
-        rows, count = self.profile.rows, _FENCED_OF_A_CLUSTER * self.profile.n_clusters
+        rows = self.profile.rows
+        count = _FENCED_OF_A_CLUSTER * self.profile.n_clusters
         drawn = rows.sample(max(_FENCED_ROWS, count))
         return find_fences(
             self.model, rows.values[drawn], rows.labels[drawn], self.profile.totals.sizes[:-1]
@@ -187,7 +188,8 @@ class FitSummary:
         """The estimator's objective. Where it has none, the prepared squares about the means."""
         if hasattr(self.estimator, "cost_"):
             return float(self.estimator.cost_)
-        rows, cost = self.profile.rows, 0.0
+        rows = self.profile.rows
+        cost = 0.0
         for label, members in rows.members.items():
             if label >= 0:
                 variance = self.model.prepare(rows.values[members]).var(axis=0).sum()
@@ -285,7 +287,8 @@ class FitSummary:
 
     def as_json(self, method: str) -> dict[str, Any]:
         """Return the summary for a program. Of unused columns, it has only those described."""
-        k, sizes = self.profile.n_clusters, self.profile.totals.sizes[:-1]
+        k = self.profile.n_clusters
+        sizes = self.profile.totals.sizes[:-1]
         is_named = self.colors or self.model.names_
         names = self.names if is_named else self.traits.names(with_unused=False)
         result = {

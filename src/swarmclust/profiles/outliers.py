@@ -16,7 +16,8 @@ _BLOCK_VALUES = 2**18
 
 def center_distances(model: TablePipeline, values: Array, labels: Array) -> Array:
     """Return each row's distance to its own centre, once prepared, or NaN if it has no cluster."""
-    distances, step = np.full(len(values), np.nan), max(_BLOCK_VALUES // values.shape[1], 1)
+    distances = np.full(len(values), np.nan)
+    step = max(_BLOCK_VALUES // values.shape[1], 1)
     centers = model.in_metric(model.estimator.cluster_centers_)
     clustered = np.flatnonzero(labels >= 0)
     for start in range(0, len(clustered), step):

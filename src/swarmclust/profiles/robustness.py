@@ -85,14 +85,17 @@ class Refits:
     """Quick fits of a sample of a summary's rows."""
 
     def __init__(self, summary: FitSummary) -> None:
-        self.summary, rows, k = summary, summary.profile.rows, summary.profile.n_clusters
+        self.summary = summary
+        rows = summary.profile.rows
+        k = summary.profile.n_clusters
         count = min(_REFITTED_ROWS, _REFITTED_VALUES // rows.values.shape[1])
         self.rows = rows.take(rows.sample(max(count, _ROWS_OF_A_CLUSTER * k)))
         self.X = summary.model.prepare(self.rows.values)
 
     def refit(self, drawn: Array, **changes: Any) -> Array:
         """Return the labels of the `drawn` rows, with these changes to the parameters."""
-        estimator, n_rows = self.summary.estimator, self.summary.profile.totals.weights.sum()
+        estimator = self.summary.estimator
+        n_rows = self.summary.profile.totals.weights.sum()
         given = estimator.get_params(deep=False)
         if "optimizer" in given and hasattr(estimator, "cost_"):
             # Any other objective is beyond the memetic optimiser.
@@ -113,11 +116,15 @@ class Refits:
 
         It is NaN for a cluster that cannot be tested, and for all if the rows are too few to refit.
         """
-        profile, labels, rng = self.summary.profile, self.rows.labels, np.random.default_rng(0)
+        profile = self.summary.profile
+        labels = self.rows.labels
+        rng = np.random.default_rng(0)
         k = profile.n_clusters
         if not 1 < k <= _MOST_REFITTED_CLUSTERS:
             return np.full(k, np.nan)
-        sums, seen, size = np.zeros(k), np.zeros(k), int(RESAMPLED_SHARE * len(labels))
+        sums = np.zeros(k)
+        seen = np.zeros(k)
+        size = int(RESAMPLED_SHARE * len(labels))
         for seed in range(RESAMPLES):
             drawn = np.sort(rng.choice(len(labels), size, replace=False))
             try:
@@ -133,7 +140,8 @@ class Refits:
 
     def runner_up(self) -> RunnerUp | None:
         """Return the clusters of the second best k, if k was chosen by score."""
-        summary, k = self.summary, self.summary.profile.n_clusters
+        summary = self.summary
+        k = self.summary.profile.n_clusters
         other = next(iter(summary.choice.runners_up), 0)
         if not 1 < other <= _MOST_REFITTED_CLUSTERS or k > _MOST_REFITTED_CLUSTERS:
             return None

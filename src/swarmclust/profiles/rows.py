@@ -202,7 +202,8 @@ class LabelledRows:
         """Return a `sample` in which rows repeat by their weights, and so count alike."""
         if self.weights is None:
             return self.sample(count, least)
-        total, is_whole = self.weights.sum(), are_whole(self.weights)
+        total = self.weights.sum()
+        is_whole = are_whole(self.weights)
         drawn = rows_at(draws(total, count, is_whole), self.weights)
         if is_whole and total <= count:
             return drawn

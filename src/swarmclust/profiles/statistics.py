@@ -119,7 +119,8 @@ class Profile:
         """The profile of the unused numbers that were asked for, without what few rows show."""
         if (totals := self.totals.described) is None:
             return None
-        is_hidden, rows = totals.filled < FEWEST_PROFILED, self.rows.only_described()
+        is_hidden = totals.filled < FEWEST_PROFILED
+        rows = self.rows.only_described()
         if is_hidden[self.groups].any():
             rows = replace(rows, values=np.where(is_hidden[rows.labels], np.nan, rows.values))
         totals = totals.hiding(totals.sizes < FEWEST_PROFILED, is_hidden)
@@ -165,7 +166,8 @@ class Profile:
         """Each cluster's share of each column that is worth summing, the most uneven first."""
         if self.columns.are_colors:
             return {}
-        totals, found = self.totals, {}
+        totals = self.totals
+        found = {}
         tame = self.sample.values[~self.sample.wild]
         for j, (name, position) in enumerate(self.columns.numbers.items()):
             whole = totals.sums[:, j].sum()
@@ -249,7 +251,8 @@ def _quartiles(values: Array, weights: Array | None, wraps: bool) -> Array:
     shares = np.array([0.25, 0.5, 0.75])
     if weights is None:
         # A vectorised sort is quicker than the selection in `np.quantile`, and has less overhead.
-        ordered, places = np.sort(values), shares * (len(values) - 1)
+        ordered = np.sort(values)
+        places = shares * (len(values) - 1)
         below, above = ordered[places.astype(int)], ordered[np.ceil(places).astype(int)]
     else:
         order = np.argsort(values)
@@ -286,5 +289,6 @@ def _breakdown(counts: pl.DataFrame, weights: Array, fewest: int) -> Breakdown:
     table = np.zeros((len(weights), len(ranked)))
     np.add.at(table, tuple(placed["cluster", "place"].to_numpy().T), placed["weight"].to_numpy())
     values = [value if key else BLANK for key, value in ranked["key", "value"].iter_rows()]
-    shares, overall = ratio(table, weights[:, None]), table.sum(axis=0) / (weights.sum() or 1)
+    shares = ratio(table, weights[:, None])
+    overall = table.sum(axis=0) / (weights.sum() or 1)
     return Breakdown(ranked["key"].to_list(), values, shares, overall)

@@ -69,7 +69,8 @@ class Totals:
         wild_cells: tuple[Array, Array] = _NO_CELLS,
     ) -> "Totals":
         """Sum the rows, but for the `wild_cells`, which are given by their rows and columns."""
-        bins, weights = rows.labels.astype(np.intp) % (n_clusters + 1), rows.weights
+        bins = rows.labels.astype(np.intp) % (n_clusters + 1)
+        weights = rows.weights
         has_weight = None if weights is None else weights > 0
         wild_rows, wild_columns = wild_cells
 
@@ -84,19 +85,22 @@ class Totals:
             weight = total(weights)
             n_weighted = total(has_weight)
         filled, counts, sums, gaps = np.zeros((4, n_clusters + 1, len(columns.numbers)))
-        largest, binary = np.zeros(len(columns.numbers)), np.zeros(len(columns.numbers), bool)
+        largest = np.zeros(len(columns.numbers))
+        binary = np.zeros(len(columns.numbers), bool)
         for j, position in enumerate(columns.numbers.values()):
-            column, filled[:, j], counts[:, j] = rows.values[:, position], n_weighted, weight
-            is_unknown, wild = np.isnan(column), wild_rows[wild_columns == position]
+            column = rows.values[:, position]
+            filled[:, j] = n_weighted
+            counts[:, j] = weight
+            is_unknown = np.isnan(column)
+            wild = wild_rows[wild_columns == position]
             if len(wild) or is_unknown.any():
                 gaps[:, j] = total(is_unknown, weights)
                 is_unknown[wild] = True
-                filled[:, j], counts[:, j] = (
-                    total(~is_unknown, has_weight),
-                    total(~is_unknown, weights),
-                )
+                filled[:, j] = total(~is_unknown, has_weight)
+                counts[:, j] = total(~is_unknown, weights)
                 column = np.where(is_unknown, 0, column)
-            sums[:, j], largest[j] = total(column, weights), column.max(initial=0)
+            sums[:, j] = total(column, weights)
+            largest[j] = column.max(initial=0)
             binary[j] = largest[j] <= 1 and ((column == 0) | (column == 1)).all()
         categories = {name: _count(rows, name) for name in (*columns.categories, *columns.unused)}
         totals = cls(sizes, weight, filled, counts, sums, gaps, largest, binary, categories)

@@ -72,7 +72,8 @@ class Traits:
     @cached_property
     def _ranks(self) -> tuple[Array, Array]:
         """Each cluster's mean rank in each column, from -1 to 1, and its share of the values."""
-        known, centred = ~np.isnan(self._centred_ranks), np.nan_to_num(self._centred_ranks)
+        known = ~np.isnan(self._centred_ranks)
+        centred = np.nan_to_num(self._centred_ranks)
         means, counts = np.zeros((2, self.profile.n_clusters + 1, centred.shape[1]))
         for label, rows in self.profile.sample.members.items():
             counts[label] = known[rows].sum(axis=0)
@@ -128,7 +129,8 @@ class Traits:
 
     def _level(self, label: int, j: int) -> str:
         """Return low, middling or high; lowest or highest if other clusters are that too."""
-        deltas, ranks = self.deltas[:-1, j], self._ranks[0][:, j]
+        deltas = self.deltas[:-1, j]
+        ranks = self._ranks[0][:, j]
         if abs(delta := self.deltas[label, j]) < _NOTABLE:
             return "middling"
         alike = np.abs(ranks[:-1][deltas * np.sign(delta) >= _NOTABLE])
@@ -137,8 +139,11 @@ class Traits:
         return f"{level}est" if is_extreme and label >= 0 else level
 
     def _number(self, label: int, j: int) -> Trait:
-        profile, name, delta = self.profile, self._numbers[j], self.deltas[label, j]
-        level, brief = self._level(label, j), shortened(name, _LONGEST_IN_NAME)
+        profile = self.profile
+        name = self._numbers[j]
+        delta = self.deltas[label, j]
+        level = self._level(label, j)
+        brief = shortened(name, _LONGEST_IN_NAME)
         if profile.totals.binary[j]:
             share = profile.means[label, j]
             text = f"{level} {name} ({percent(share)} vs {percent(profile.overall_means[j])})"
@@ -152,7 +157,8 @@ class Traits:
 
     def _figures(self, label: int, j: int) -> tuple[str, float, float]:
         """Return which figure shows a cluster's level, with its value and that of all rows."""
-        profile, name = self.profile, self._numbers[j]
+        profile = self.profile
+        name = self._numbers[j]
         median, overall = profile.quartiles(name, label)[1], profile.quartiles(name)[1]
         if self._level(label, j) == "middling" or (median - overall) * self.deltas[label, j] > 0:
             return "", median, overall
@@ -162,7 +168,8 @@ class Traits:
     def _in_full(self, label: int, trait: Trait) -> str:
         if trait.text is not None:
             return trait.text
-        j, digits = self._numbers.index(trait.column), self.profile.digits(trait.column)
+        j = self._numbers.index(trait.column)
+        digits = self.profile.digits(trait.column)
         figure, typical, overall = self._figures(label, j)
         figures = f"{figure}{number(typical, digits)} vs {number(overall, digits)}"
         return f"{self._level(label, j)} {trait.column} ({figures})"
@@ -231,7 +238,9 @@ class Traits:
         """The words of the prose column that mark each cluster, from those that five rows use."""
         from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 
-        name, sample, found = self.profile.columns.prose, self.profile.sample, {}
+        name = self.profile.columns.prose
+        sample = self.profile.sample
+        found = {}
         if name is None:
             return {}
         sample = sample.take(np.unique(sample.numbers, return_index=True)[1])  # each row once

@@ -127,7 +127,9 @@ class ArrayOf(Field):
     def __init__(
         self, dtypes: str, *shape: str | None, within: tuple[float, float | str] | None = None
     ) -> None:
-        self.dtypes, self.shape, self.within = dtypes.split(), shape, within
+        self.dtypes = dtypes.split()
+        self.shape = shape
+        self.within = within
 
     def write(self, value: Any) -> Any:
         array = np.asarray(value)
@@ -153,7 +155,8 @@ class Entries(Field):
     """A dictionary with fixed keys, of which the `optional` ones may be absent."""
 
     def __init__(self, optional: Collection[str] = (), /, **fields: Field) -> None:
-        self.optional, self.fields = optional, fields
+        self.optional = optional
+        self.fields = fields
 
     def write(self, value: Any) -> Any:
         return {

@@ -38,7 +38,9 @@ def _columns_by_kind(stored: Stored) -> None:
     categories, lists, units, ranges = (
         dict(old.pop(key, None) or ()) for key in ("categories", "lists", "units", "ranges")
     )
-    names, answers, kinds = old.pop("names"), set(old.pop("answers", ())), []
+    names = old.pop("names")
+    answers = set(old.pop("answers", ()))
+    kinds = []
     if not {*categories, *lists, *answers, *ranges} <= set(names):
         raise ValueError("its columns do not match its features")
     for name in names:

@@ -68,7 +68,8 @@ class Object(Field):
         kinds = {schema.home: kind for kind, schema in self.schemas.items()}
         if not (kind := kinds.get(f"{type(value).__module__}:{type(value).__qualname__}")):
             raise fields.foreign(value)
-        schema, attributes = self.schemas[kind], {}
+        schema = self.schemas[kind]
+        attributes = {}
         for name, attribute in schema.attributes.items():
             held_in = _HELD_IN.get(name, name)
             if hasattr(value, held_in) and not hasattr(getattr(value, held_in), "__dask_graph__"):
@@ -366,7 +367,8 @@ def _check_table(pipeline: Any) -> None:
         "its columns do not match its features",
     )
     require(bool(len(pipeline.sample_)) != pipeline.by_centers, "sample_ does not suit its method")
-    k, baseline = pipeline.estimator.n_clusters_, pipeline.baseline_
+    k = pipeline.estimator.n_clusters_
+    baseline = pipeline.baseline_
     require(len(pipeline.names_ or range(k)) == k, "names_ does not match its clusters")
     if baseline is not None:
         require(

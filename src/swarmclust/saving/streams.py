@@ -30,7 +30,8 @@ class _BatchField(Field):
     weights = ArrayOf("float64", None, within=(0, LARGEST))
 
     def write(self, value: Any) -> Any:
-        rows, stored = value.rows, {"weights": self.weights.write(value.weights)}
+        rows = value.rows
+        stored = {"weights": self.weights.write(value.weights)}
         if not isinstance(rows, SparseRows):
             return stored | {"rows": self.dense.write(rows)}
         indices, indptr = map(self.positions.write, (rows.indices, rows.indptr))

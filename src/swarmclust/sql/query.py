@@ -82,7 +82,8 @@ def _nearest_center(model: TablePipeline) -> list[str]:
         *reading_steps(encoder, names[: scaler.n_features_in_]),
         *scaling_steps(scaler, names),
     ]
-    lines, source = ["WITH"], None
+    lines = ["WITH"]
+    source = None
     for step in steps:
         if not step.changes_nothing:
             lines += _named(step.name, step.comment, step.select(source))
@@ -144,7 +145,8 @@ def labelling_query(model: Any, table: str) -> str:
     Raises:
         ValueError: If SQL cannot express the model.
     """
-    model, source = _as_table_model(model), syntax.table_name(table)
+    model = _as_table_model(model)
+    source = syntax.table_name(table)
     lines = [
         f"SELECT {ROW}.*, (",
         *indented(_nearest_center(model)),

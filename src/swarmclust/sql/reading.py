@@ -216,7 +216,10 @@ def _values(kind: Kind, cells: Sequence[str]) -> list[str]:
 def reading_steps(encoder: Columns, features: Sequence[str]) -> list[Step]:
     """Return the steps that end in the encoder's matrix, under the aliases `features`."""
     names = iter(aliases(encoder.names))
-    texts, bare, meanings, values = {}, {}, {}, []
+    texts = {}
+    bare = {}
+    meanings = {}
+    values = []
     for kind in encoder.kinds:
         cells = [next(names) for _ in kind.sources]
         readings = _read(kind, cells, encoder.decimal)

@@ -15,7 +15,8 @@ _RADIANS = number(math.pi / 180)
 def _tamed(scaler: Scaler, j: int, value: str) -> str:
     if np.isnan(scaler.tame_[0, j]):
         return value
-    tame, tail = scaler.tame_[:, j], scaler.tails_[1, j]
+    tame = scaler.tame_[:, j]
+    tail = scaler.tails_[1, j]
     low, high = map(float, tails.wild_beyond(*tame))
     is_alone = scaler.n_features_in_ == 1
     below = number(tame[0]) if tail < 0 or is_alone else "NULL"
@@ -48,7 +49,8 @@ def _score(value: str, offset: float, spread: float) -> str:
 def _limited(score: str, knee: float, factor: float) -> str:
     limited = score
     if math.isfinite(knee):
-        top, bend = number(knee + tails.PAST_KNEE), number(tails.PAST_KNEE**2)
+        top = number(knee + tails.PAST_KNEE)
+        bend = number(tails.PAST_KNEE**2)
         drawn = f"{top} - {bend} / {minus(f'ABS({score})', knee - tails.PAST_KNEE)}"
         above, below = f"{score} > {number(knee)}", f"{score} < {number(-knee)}"
         limited = case([(above, drawn), (below, f"-({drawn})")], score)
@@ -60,7 +62,9 @@ def scaling_steps(scaler: Scaler, names: Sequence[str]) -> list[Step]:
 
     A sphere's third axis has a name too, after those of the scaler's input.
     """
-    values, offsets, spreads = names[: scaler.n_features_in_], scaler.offset_, scaler.spread_
+    values = names[: scaler.n_features_in_]
+    offsets = scaler.offset_
+    spreads = scaler.spread_
     if scaler.kind != "auto":
         scores = dict(zip(names, map(_score, values, offsets, spreads), strict=True))
         return [Step("scaled", "The values on one scale.", scores, is_computed_once=True)]

@@ -37,7 +37,8 @@ def table_name(name: str) -> str:
 
 def aliases(names: Iterable[str]) -> list[str]:
     """Return a quoted name for each of `names` that no database confuses with another."""
-    taken, found = {"cluster"}, []
+    taken = {"cluster"}
+    found = []
     for name in names:
         short = name.encode()[:_MOST_ALIAS_BYTES].decode(errors="ignore") or "unnamed"
         choices = chain([short], (f"{short} {place}" for place in count(2)))

@@ -81,7 +81,9 @@ def _labels(count: int) -> list[str]:
 
 def _joined_kind(names: Sequence[str], ones: Array, has_rest: bool) -> Flag | Ordered | Category:
     """Return the kind of the column that the dummies came from, whose words end their names."""
-    name, labels, prefix = names[0], _labels(len(names)), _prefix(names)
+    name = names[0]
+    labels = _labels(len(names))
+    prefix = _prefix(names)
     endings = as_categories(pl.Series([column.removeprefix(prefix) for column in names]))
     words = {label: word for label, word in zip(labels, endings, strict=True) if word}
     gaps = [label for label in labels if label not in words]  # as with ``region_nan``
@@ -119,11 +121,13 @@ class Dummies(Kind):
     @classmethod
     def detect(cls, columns: Sequence[Evidence | None], cells: Cells) -> list[Self]:
         """Return the neighbours with one 1 in each row, or at most one if their names agree."""
-        found, fewest = [], _FEWEST_OVERLAPS + 2 * np.log(len(columns))
+        found = []
+        fewest = _FEWEST_OVERLAPS + 2 * np.log(len(columns))
         for names, total in _runs(columns, cells):
             if len(names) < 2:
                 continue
-            ones, prefix = _ones(names, cells), _prefix(names)
+            ones = _ones(names, cells)
+            prefix = _prefix(names)
             counts = np.nansum(ones, axis=0)
             expected_overlaps = (counts.sum() ** 2 - np.square(counts).sum()) / 2 / len(ones)
             has_rest = bool((ones.sum(axis=1) == 0).mean() > _MOST_GAPS)

@@ -90,7 +90,8 @@ class Flag(Kind):
         return self.has_words
 
     def encode(self, cells: Cells) -> Encoded:
-        read, (codes, gaps) = cells.numbers[self.name], split_values(self.missing)
+        read = cells.numbers[self.name]
+        codes, gaps = split_values(self.missing)
         is_number = ~np.isnan(read.values)
         is_known = is_among(read.values, self.numbers if self.takes_numbers else ())
         values = np.where(is_known, read.values, np.nan)

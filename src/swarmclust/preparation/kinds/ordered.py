@@ -75,7 +75,8 @@ class Ordered(Quantity):
         return not self.has_numbers
 
     def encode(self, cells: Cells) -> Encoded:
-        read, (codes, gaps) = cells.numbers[self.name], split_values(self.missing)
+        read = cells.numbers[self.name]
+        codes, gaps = split_values(self.missing)
         values = read.values.astype(float)
         values[read.words], unread = look_up(
             cells.columns[self.name], read.words, self.levels, gaps

@@ -33,7 +33,8 @@ class Quantity(Kind):
     usual: Sequence[float] | None = None
 
     def encode(self, cells: Cells) -> Encoded:
-        column, read = cells.columns[self.name], cells.numbers[self.name]
+        column = cells.columns[self.name]
+        read = cells.numbers[self.name]
         if self.unit is not None and self.usual is not None:
             read = in_fitted_unit(column, read, self.unit, self.usual[2])
         values, unread = read.values, read.words
