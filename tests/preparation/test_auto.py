@@ -67,7 +67,7 @@ def test_wild_cells_neither_erase_their_column_nor_get_a_cluster(rng, wild, k, c
     others = np.abs(X[:, 0]) < 100
     assert ari(result.labels[others], FOUR[others]) == 1
     assert set(result.labels) == {0, 1, 2, 3}
-    assert f"Column 'x', row{'s' * (len(wild) > 1)} 7" in caplog.text
+    assert f"Column 'x', {'rows' if len(wild) > 1 else 'row'} 7" in caplog.text
     assert f"{wild[0]:g} is far from" in caplog.text
 
 
@@ -75,7 +75,8 @@ def test_a_wild_cell_is_labelled_by_the_rest_of_its_row(rng):
     X = rng.normal(20 * np.c_[FOUR, FOUR])
     X[7, 0] = 99999
     assert ari(segment(X, 4).labels, FOUR) == 1
-    assert segment(X[:, :1], 4).labels[7] >= 0
+    alone = segment(X[:, :1], 4).labels
+    assert alone[7] == alone[-1]  # with nothing else to go by, it counts as the greatest value
 
 
 def test_a_lone_wild_cell_is_found_in_a_long_table(rng):

@@ -63,7 +63,7 @@ def test_a_workbook_has_a_sheet_of_profiles(table):
     run("fit in.parquet -k 2 --out o.xlsx")
     book = CalamineWorkbook.from_path("o.xlsx")
     header, *rows = book.get_sheet_by_name("Profiles", load_merged_cells=False).to_python()
-    figures = {(column, name): own for column, name, *own in rows}
+    figures = {(column, name): cells for column, name, *cells in rows}
     assert header == ["Column", "Statistic", "All rows", "Cluster 0", "Cluster 1"]
     assert figures["", "size"] == [101, 51, 50]
     assert figures["=y", "median"][2] == pytest.approx(np.median(table[1:100:2, 1]))

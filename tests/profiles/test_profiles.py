@@ -87,7 +87,7 @@ def test_the_totals_of_parts_merge_into_those_of_the_whole(table, cut):
     parts = np.split(np.arange(len(rows)), [int(cut * len(rows))])
     merged = Totals.merge(*(Totals.of(rows.take(part), columns, 3) for part in parts))
     pairs = Profile(columns, merged, rows), Profile.of(rows, columns, 3)
-    np.testing.assert_equal(*(list(map(tuple, own.statistics())) for own in pairs))
+    np.testing.assert_equal(*(list(map(tuple, profile.statistics())) for profile in pairs))
     shares = pairs[0].breakdowns["kind"].shares[merged.sizes > 0]
     np.testing.assert_allclose(shares.sum(axis=1), 1)
 
@@ -108,7 +108,7 @@ def test_the_median_longitude_of_a_cluster_across_180_degrees():
 
 def test_an_embeddings_clusters_are_named_by_words_that_five_rows_use():
     rng, group = np.random.default_rng(0), np.arange(40) % 2
-    texts = [f"my {('card', 'loan')[own]} is late" for own in group]
+    texts = [f"my {('card', 'loan')[j]} is late" for j in group]
     texts[:8:2] = ["my card is Zelda's"] * 4
     vectors = (np.eye(8)[group] + rng.normal(0, 0.05, (40, 8))).tolist()
     result = segment(

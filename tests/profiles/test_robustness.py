@@ -23,7 +23,7 @@ def test_the_runner_up_is_told_by_how_it_nests():
     summary.estimator.k_scores_.score[summary.estimator.k_scores_.n_clusters == 2] = 1e9
     runner_up = Refits(summary).runner_up()
     assert (summary.profile.n_clusters, runner_up.n_clusters, runner_up.nested) == (4, 2, 1)
-    assert [own.origin for own in runner_up.alternatives] == [
+    assert [each.origin for each in runner_up.alternatives] == [
         "All of cluster 0 and all of cluster 1",
         "All of cluster 2 and all of cluster 3",
     ]
@@ -34,7 +34,10 @@ def test_only_a_report_fits_again_and_then_on_a_sample(tmp_path, monkeypatch):
     monkeypatch.setattr(Refits, "refit", lambda *a, **k: sizes.append(len(a[1])) or refit(*a, **k))
     frame = pl.DataFrame(RNG.normal(size=(20_000, 3)))
     result = segment(frame, 3, effort="fast", out=tmp_path / "o.csv", details=True)
-    assert all([repr(result), result._repr_html_(), len(result.profiles), not sizes])
+    assert "3 clusters" in repr(result)
+    assert "3 clusters" in result._repr_html_()
+    assert len(result.profiles) == 3
+    assert sizes == []
     result.report(tmp_path / "r.html")
     assert sizes == [4000] * 10
 
