@@ -1,6 +1,5 @@
 """The engine for wide rows and many clusters, which searches on points rounded to bytes."""
 
-import threading
 from collections.abc import Callable
 from functools import cached_property, partial
 from typing import Self
@@ -11,6 +10,7 @@ from swarmclust.backends.base import pass_work
 from swarmclust.backends.workers import Workers
 from swarmclust.common.labels import renumbered
 from swarmclust.engines.base import Descent, Engine, PointCost, Solution, WeightedPoints
+from swarmclust.engines.best import Best
 from swarmclust.engines.byte_clusters import ByteClusters
 from swarmclust.engines.byte_seeding import quantile, seed_labels
 from swarmclust.engines.stepwise import search_locally
@@ -136,7 +136,6 @@ class ByteEngine(Engine):
     distances. The passes over all rows that follow the search make both exact.
     """
 
-    _best: Solution
     _first_seed: int
     prefers_moves = rounds_points = True
     # A point's time is that of a start and seven sweeps, which gain more than three on twice the
@@ -181,7 +180,7 @@ class ByteEngine(Engine):
         squares, d = _weighted_squares(rows, weights), points.rows.shape[1]
         self._points = BytePoints(rows, weights, d, squares, *sphere)
         self._origin, self._cost_unit = frame.origin[0, :d], unit / frame.scale**2
-        self._lock = threading.Lock()
+        self._best: Best[Solution] = Best()
         self._unclaimed: list[ByteClusters] = []  # those of `first`, until a search takes them
 
     @classmethod
@@ -200,7 +199,7 @@ class ByteEngine(Engine):
         work = _START_SWEEPS * engine.pass_work(k)
         engine._first_seed = seed
         engine._unclaimed = workers.map(partial(engine._seeded, k), [seed], work)
-        engine.first = engine._best = engine._solution(engine._unclaimed[0], k, 1)
+        engine.first = engine._solution(engine._unclaimed[0], k, 1)
         is_precise = engine.data_cost(rounded.squares) < _MOST_SQUARES * engine.first.cost
         return engine if is_precise else None
 
@@ -266,8 +265,8 @@ class ByteEngine(Engine):
     def descend(self, centers: Array, descent: Descent) -> Solution:
         """Save the first pass if the labels of `centers` are still at hand."""
         k = len(centers)
-        for known in (self.first, self._best):
-            if known.labels is not None and np.array_equal(known.centers, centers):
+        for known in (self.first, self._best.found):
+            if known and known.labels is not None and np.array_equal(known.centers, centers):
                 return self._search(self._clusters(known.labels, k), k, descent)
         return self.merge(centers, k, descent)
 
@@ -296,8 +295,7 @@ class ByteEngine(Engine):
             least_growth=fewest,
         )
         solution = self._solution(clusters, k, sweeps + 1)
-        with self._lock:
-            self._best = min(self._best, solution, key=lambda found: found.cost)
+        self._best.offer(solution, solution.cost, solution.centers)
         return solution
 
     def _solution(self, clusters: ByteClusters, k: int, passes: int) -> Solution:

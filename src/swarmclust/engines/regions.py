@@ -6,7 +6,6 @@ round grows with the points and not with the clusters. Each round draws other bo
 
 import itertools
 import math
-import threading
 from collections.abc import Callable, Iterator
 from functools import partial
 
@@ -17,6 +16,7 @@ from swarmclust.backends.memory import MemoryBackend
 from swarmclust.backends.workers import Workers
 from swarmclust.common.labels import sorted_runs
 from swarmclust.engines.base import Descent, PointCost, Solution
+from swarmclust.engines.best import Best
 from swarmclust.engines.descent import Pace
 from swarmclust.engines.layout import TileLayout
 from swarmclust.engines.rounds import (
@@ -86,8 +86,7 @@ class RegionEngine(TiledEngine):
         super().__init__(layout, objective, workers)
         # Finding the points of centres takes a pass over all pairs, so these two keep theirs.
         self._seeds: Grouping | None = None  # of `first`, unless that came from another engine
-        self._best: tuple[Solution, Grouping] | None = None
-        self._lock = threading.Lock()
+        self._best: Best[tuple[Solution, Grouping]] = Best()
 
     @staticmethod
     def suits(n: int, d: int, k: int, objective: Objective) -> bool:
@@ -123,13 +122,15 @@ class RegionEngine(TiledEngine):
 
     def descend_until(self, centers: Array, descent: Descent, deadline: float) -> Solution:
         """Go on from the best result. No offspring is under way now, so that is known for sure."""
-        if self._best is None or not np.array_equal(self._best[0].centers, centers):
+        best = self._best.found
+        if best is None or not np.array_equal(best[0].centers, centers):
             return super().descend_until(centers, descent, deadline)
         improve = partial(self._improve, k=len(centers), descent=descent, spent=0)
-        return self.workers.map(improve, [self._best[1]], self.pass_work(len(centers)), deadline)[0]
+        return self.workers.map(improve, [best[1]], self.pass_work(len(centers)), deadline)[0]
 
     def close(self) -> None:
-        self._seeds = self._best = None
+        self._seeds = None
+        self._best = Best()
 
     def _no_time(self, k: int, passes: int = 0) -> Solution:
         return Solution(np.resize(self.first.centers, (k, self.rows.shape[1])), np.inf, passes)
@@ -169,9 +170,7 @@ class RegionEngine(TiledEngine):
             if found_cost < cost:
                 best, cost = found, found_cost
         solution = self._solution(best, k, math.ceil(spent))
-        with self._lock:
-            if self._best is None or solution.cost < self._best[0].cost:
-                self._best = solution, best
+        self._best.offer((solution, best), solution.cost, solution.centers)
         return solution
 
     def _round(

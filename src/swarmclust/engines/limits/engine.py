@@ -9,7 +9,6 @@ each pair. Among few clusters, a move then takes a few centres elsewhere (after 
 
 import copy
 import math
-import threading
 from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple, Self
@@ -19,6 +18,7 @@ from scipy.optimize import linear_sum_assignment
 from scipy.spatial.distance import cdist
 
 from swarmclust.engines.base import Descent, Engine, Solution, WeightedPoints
+from swarmclust.engines.best import Best
 from swarmclust.engines.limits.apportioning import apportion
 from swarmclust.engines.limits.clusters import LimitedClusters
 from swarmclust.engines.limits.lists import ListTransport
@@ -44,19 +44,6 @@ class Priced(NamedTuple):
     n_points: int
 
 
-class _Best:
-    """The best result that any thread has found. Which thread came first makes no difference."""
-
-    def __init__(self) -> None:
-        self.found: Priced | None = None
-        self._lock = threading.Lock()
-
-    def offer(self, found: Priced) -> None:
-        with self._lock:
-            rivals = found, self.found or found
-            self.found = min(rivals, key=lambda rival: (rival.cost, rival.prices.tobytes()))
-
-
 def _crossed(first: Array, second: Array, rng: np.random.Generator) -> Array:
     """Pair off two sets of centres, and keep either of each pair.
 
@@ -80,7 +67,8 @@ class LimitedEngine(Engine):
     def __init__(self, free: Engine, source: WeightedPoints, limits: SizeLimits) -> None:
         self.objective, self.workers = free.objective, free.workers
         self.prefers_moves = free.rounds_points  # on floats, annealed offspring find more
-        self._source, self._limits, self._best = source, limits, _Best()
+        self._source, self._limits = source, limits
+        self._best: Best[Priced] = Best()
         self._take_points(free)
 
     def _take_points(self, free: Engine) -> None:
@@ -195,5 +183,6 @@ class LimitedEngine(Engine):
         passes += search_locally(clusters, k, descent, stop, merging=0, growth=_MOVED)
         cost = self.data_cost(clusters.cost)
         if clusters.prices is not None:
-            self._best.offer(Priced(cost, clusters.centers, clusters.prices, len(self)))
+            found = Priced(cost, clusters.centers, clusters.prices, len(self))
+            self._best.offer(found, cost, np.append(found.prices, found.centers))
         return Solution(clusters.centers, cost, passes)
