@@ -20,6 +20,7 @@ from swarmclust.engines.limits.sizes import SizeLimits
 from swarmclust.engines.limits.transport import AllPairsTransport, MassPoints
 from swarmclust.kernels.arrays import frozen
 from swarmclust.kernels.sums import COST, SIZE
+from swarmclust.kernels.transport.edges import empty_pieces
 from swarmclust.preparation.scaling import SCALES
 
 
@@ -89,6 +90,29 @@ def test_lists_from_neighbours_come_near_the_cheapest_labels(d):
         assert solver.sums().totals[:, SIZE].max() <= 11
         costs.append(solver.sums().totals[:, COST].sum())
     assert costs[1] == pytest.approx(costs[0], rel=0.01)
+
+
+def test_lists_hold_no_cluster_past_the_last_for_rows_too_far_for_bytes():
+    X, centers = np.random.default_rng(0).standard_normal((500, 64)), np.full((141, 64), 1e25)
+    points = MassPoints(frozen(X), np.arange(500), np.ones(500, np.int64))
+    solver = ListTransport(points, SizeLimits(3, 4, 500), 141, Workers(1))
+    solver._begin(centers, np.zeros(141))
+    solver._renew(0)
+    assert solver._lists.clusters.max() < 141
+
+
+def test_a_far_row_does_not_shatter_the_masses_of_weighted_rows(monkeypatch):
+    def few_pieces(n, k, arrivals):
+        assert arrivals < n * k
+        return empty_pieces(n, k, arrivals)
+
+    monkeypatch.setattr("swarmclust.engines.limits.transport.empty_pieces", few_pieces)
+    rng = np.random.default_rng(0)
+    X, weights = rng.standard_normal((308, 4)), rng.uniform(0.5, 1.5, 308)
+    X[3] *= 1e60
+    for seed in range(4):
+        model = SwarmKMeans(32, min_cluster_size=8, effort="fast", random_state=seed)
+        check(model.fit(X, sample_weight=weights), X, 8, np.inf, weights)
 
 
 def test_annealing_comes_near_the_best_equal_clusters():

@@ -86,6 +86,21 @@ def _nearest_pending(distances: Array, count: int) -> int:
     return NONE
 
 
+@inlined
+def _join_moves(pieces: Pieces, nodes: Nodes, source: int, b: int) -> None:
+    """If the last two moves on the path to `b` are of one point, make them one move.
+
+    It is as long, so only rounding prefers the two. They could carry no more than the point's piece
+    in between, however small, and would refill that piece for the next path.
+    """
+    steps, sink = nodes.steps, len(pieces.latest)
+    a = steps[b, BEFORE]
+    if a == source or steps[a, BEFORE] == sink:
+        return
+    if pieces.point[steps[a, LEFT]] == pieces.point[steps[b, LEFT]]:
+        steps[b, BEFORE], steps[b, LEFT] = steps[a, BEFORE], steps[a, LEFT]
+
+
 @routine
 def _search(
     rows: Array,
@@ -115,6 +130,7 @@ def _search(
                 break
             piece = nodes.steps[b, LEFT] = piece_in(pieces, int(edges.mover[a, b]), a)
             if piece != NONE:
+                _join_moves(pieces, nodes, source, b)
                 break
             renew_edge(rows, means, pieces, edges, a, b)
             pending.distances[0, b] = np.inf

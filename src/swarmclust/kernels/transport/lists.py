@@ -6,12 +6,12 @@ import numpy as np
 
 from swarmclust.kernels.access import ABORT, is_raised, load, load_ragged, load_strip, store
 from swarmclust.kernels.arrays import Array, aligned, padded
-from swarmclust.kernels.bytes.rounding import ERROR, ByteRows, empty_rows, round_into
+from swarmclust.kernels.bytes.rounding import ERROR, SQUARE, ByteRows, empty_rows, round_into
 from swarmclust.kernels.bytes.scoring import BLOCK, Packed, score_block
 from swarmclust.kernels.bytes.screening import Screen
 from swarmclust.kernels.distances import squared_gap
 from swarmclust.kernels.jit import inlined, kernel
-from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, greater, root
+from swarmclust.kernels.lanes import STRIP, TILE, bits, first_lane, full, greater, root, where
 
 
 class Centers(NamedTuple):
@@ -161,7 +161,9 @@ def _relist_screened(
             for first in range(0, k, TILE):
                 errors = load(packed.facts, ERROR, first) + error
                 reach = greater(root(load(scores, r, first)) - errors, 0.0)
-                store(scores, r, first, reach * reach)
+                # A row of infinite error is near every lane, even those past the last centre.
+                is_center = load(packed.facts, SQUARE, first) < np.inf
+                store(scores, r, first, where(is_center, reach * reach, np.inf))
             _admit(means, prices, scores, r, unit, lists, np.uint64(points[start + r]))
 
 
