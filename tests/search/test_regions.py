@@ -131,6 +131,15 @@ def test_far_rows_get_a_centre_each_and_change_little_else(far):
     assert model.cost_ == pytest.approx(fit().cost_, rel=0.02)
 
 
+@pytest.mark.parametrize("objective", ["sse", "distance"])
+@pytest.mark.parametrize("k", [5, K], ids=["tiles", "regions"])
+@pytest.mark.filterwarnings("error")
+def test_given_centres_may_be_too_far_for_the_engines_floats(k, objective):
+    rows = X * 1e-130
+    model = fit(rows, k, init=X[:k] + 1e50, objective=objective)
+    assert model.cost_ == pytest.approx(fit(rows, k, objective=objective).cost_, rel=0.1, abs=0)
+
+
 def test_nearly_as_many_clusters_as_rows():
     rows = X[:2500]
     assert_exact(fit(rows, 2400), rows, 2400)

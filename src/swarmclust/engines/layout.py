@@ -23,6 +23,8 @@ _TASK_VALUES = 2**16  # a task's buffers stay in the second-level cache
 _SPLITTING_WORK = 100  # multiply-adds that a row's share of one split is worth
 _ORDERING_WORK = 2000  # the same, for all the splits below a task's first
 _MIDDLE_ROWS = 8  # their median is near the data unless half of them are outliers
+# The largest coordinate of a centre. It is 2**24 times that of any point, and float32 squares it.
+_FARTHEST = 2.0**48
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,19 @@ class TileLayout:
         return wide.reshape(*centers.shape[:-1], -1)
 
     def from_data(self, centers: Array) -> Array:
-        """Return `centers` in the points' coordinates."""
-        return ((self.span.narrow(centers) if self.span else centers) - self.origin) * self.scale
+        """Return `centers` in the points' coordinates. A very far one is brought nearer."""
+        offsets, farthest = self._offsets(centers), _FARTHEST / self.scale
+        if np.abs(offsets).max() > farthest:
+            offsets /= np.maximum(np.abs(offsets).max(axis=-1, keepdims=True), farthest)
+            return offsets * _FARTHEST
+        return offsets * self.scale
+
+    def _offsets(self, centers: Array) -> Array:
+        return (self.span.narrow(centers) if self.span else centers) - self.origin
 
     def unit_sphere(self) -> Array:
         """Return the data's unit sphere in the form that `kernels/sphere.py` describes."""
-        (center,) = self.from_data(np.zeros((1, len((self.span or self).origin))))
+        (center,) = self._offsets(np.zeros((1, len((self.span or self).origin)))) * self.scale
         sphere = np.zeros((2, padded(len(center), STRIP)))
         sphere[0, : len(center)], sphere[1, RADIUS] = center, self.scale
         if self.span:
