@@ -97,6 +97,13 @@ def test_a_column_far_from_zero_does_not_drown_the_others():
     assert_exact(model, rows)
 
 
+@pytest.mark.parametrize("metric", METRICS)
+@pytest.mark.filterwarnings("error")
+def test_weights_whose_ratio_no_float_holds(metric):
+    weights = np.geomspace(1e-320, 1e20, X.shape[0])
+    assert_exact(fit(X, 14, weights, metric=metric), X, weights)
+
+
 def test_a_far_row_does_not_drown_the_others():
     rows = sparse.vstack([X, X[:1] * 1e10]).tocsr()
     assert fit(rows, 6).cost_ == pytest.approx(fit(X).cost_, rel=1e-9)

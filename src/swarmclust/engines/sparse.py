@@ -29,6 +29,7 @@ _GROWTH = 7  # a move adds at most k / 7 clusters, or three
 # Centres with more values than this are most of a fit's memory. The search then keeps its many
 # copies in float32, which the passes over all rows make exact.
 _MANY_VALUES = 2**22
+_LIGHTEST = 1e-100  # share of the heaviest weight: kernels square weights and divide by them
 
 
 class SparseEngine(Engine):
@@ -58,7 +59,8 @@ class SparseEngine(Engine):
             self._scale = math.ldexp(1.0, -math.frexp(max(values.max(), -values.min()))[1])
             values *= self._scale
         self._cost_unit = float(weights.max()) / self._scale**2
-        weights, squares = frozen(weights / weights.max()), row_norms(rows, squared=True)
+        weights = frozen(np.maximum(weights / weights.max(), _LIGHTEST))
+        squares = row_norms(rows, squared=True)
         self._points = SparsePoints(rows.csr(), weights, squares, objective.is_spherical)
 
     @cached_property
