@@ -175,10 +175,16 @@ def test_few_clusters_are_searched_in_bytes_only_if_time_is_short(max_time, kind
 @pytest.mark.parametrize("metric", ["euclidean", "cosine"])
 @pytest.mark.parametrize("k", [2, 7])
 def test_a_hurried_fit_of_few_clusters_is_exact(k, metric):
-    X = topics(9000, d=20)[0].astype(float)
+    X = topics(9000, d=28)[0].astype(float)
     model = SwarmKMeans(k, metric=metric, max_time=0.01, random_state=0).fit(X)
     assert model.n_clusters_ == k
     assert_exact(model, SPHERICAL.admit(X) if metric == "cosine" else X)
+
+
+@pytest.mark.filterwarnings("error::RuntimeWarning", "ignore:max_time")
+def test_three_wide_rows_are_enough_to_probe():
+    X = np.random.default_rng(0).normal(size=(3, 40))
+    assert_exact(SwarmKMeans(2, effort="fast", max_time=1e-9).fit(X), X)
 
 
 def test_lazy_rows_get_exact_labels():

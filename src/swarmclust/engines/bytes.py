@@ -82,7 +82,9 @@ def _spread(n: int, count: int) -> Array:
 
 
 def _low_mean(values: Array) -> float:
-    return float(np.sort(values)[: int(_PROBED_SHARE * len(values))].mean())
+    """Return the mean of all but the highest few `values`."""
+    count = max(int(_PROBED_SHARE * len(values)), 1)
+    return float(np.sort(values)[:count].mean())
 
 
 def _probe(rows: Array) -> tuple[float, float, float]:
