@@ -143,6 +143,16 @@ def test_an_ordered_category_keeps_its_order_from_any_source(folder):
         assert table.cells["size"].to_list() == ["high", None, "low"] * 5
 
 
+def test_a_folder_takes_the_decimal_mark_that_it_asks_for(folder):
+    cells = {"a": ["39,1", "22,5"], "b": ["1.5", "7.5"], "c": ["1,234", "4,111"]}
+    pl.DataFrame(cells).write_parquet(folder / "0.parquet")
+    with pytest.raises(ValueError, match="Pass `decimal="):
+        segment(folder, 2)
+    for mark, means in {",": [1.234, 4.111], ".": [1234, 4111]}.items():
+        profiles = segment(folder, 2, columns="c", decimal=mark).profiles
+        assert sorted(profiles["c mean"]) == means
+
+
 def test_no_notice_names_a_folders_keys(cli, folder):
     for key, cells in {"measles": ["1", "2", "oops"] + ["3"] * 9, "mumps": ["9"] * 12}.items():
         (folder / f"diagnosis={key}").mkdir()

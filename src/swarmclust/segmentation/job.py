@@ -75,9 +75,10 @@ class Job:
         self.inputs = [self.data] if is_path else []
         if self.saved_model is not None:
             self.inputs.append(self.saved_model)
-        self.only_for("table", **asdict(self.reading))
+        reading = asdict(self.reading)
+        self.only_for("table or folder", decimal=reading.pop("decimal"), details=self.details)
+        self.only_for("table", **reading)
         self.only_for("folder", scheduler=self.scheduler)
-        self.only_for("table or folder", details=self.details)
         self.only_for("picture", label_image=self.label_image, membership_maps=self.membership_maps)
         if self.details and self.out is None:
             raise ValueError("`details` adds columns to the output. Pass `out` as well.")

@@ -149,7 +149,7 @@ def open_source(job: Job, estimator: Any) -> tuple[Source, Folder | None]:
         if job.out is not None:
             check_fits(job.out, source)
         return source, None
-    folder = Folder(job.data)
+    folder = Folder(job.data, job.reading.decimal)
     if job.out is not None:
         _check_output_folder(job.out, folder)
     return open_folder(folder, job.scheduler, getattr(estimator, "n_threads", None)), folder

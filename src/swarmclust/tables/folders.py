@@ -114,6 +114,7 @@ class UnreadPiece(NamedTuple):
 
     source: str
     schema: CommonSchema
+    decimal: str | None
     parts: Sequence[Part]
     start: int
     n_threads: int | None = 1
@@ -159,6 +160,7 @@ class UnreadPiece(NamedTuple):
         return FolderPiece(
             table,
             self.start,
+            decimal=self.decimal,
             likely=likely,
             schema=self.schema,
             parts=self.parts,
@@ -212,12 +214,13 @@ class Folder:
     """The files under a folder, as far as their names and their footers describe them.
 
     Attributes:
+        decimal: The decimal mark of its text, if the user has given it.
         schema: The columns that any of the files has.
         parts: All the rows, in order.
         notes: What was skipped, as sentences.
     """
 
-    def __init__(self, source: str) -> None:
+    def __init__(self, source: str, decimal: str | None = None) -> None:
         root = Path(source).resolve()
         kind, paths, skipped = list_folder(root)
         # A file without rows has no say in a type: its writer could only guess one.
@@ -231,7 +234,8 @@ class Folder:
             {key: value for key, value in partition_keys(name).items() if key not in columns}
             for name, columns in zip(names, (file.schema.names for file in files), strict=True)
         ]
-        self.source, self.schema = source, common_schema(source, files, keys)
+        self.source, self.decimal = source, decimal
+        self.schema = common_schema(source, files, keys)
         wholes = []
         for file, name, file_keys in zip(files, names, keys, strict=True):
             n_cells = max(file.height * len(self.schema.types), file.n_bytes // _CELL_BYTES, 1)
@@ -244,7 +248,7 @@ class Folder:
     def read(self, n_threads: int | None = None) -> FolderPiece:
         """Return all the rows as one piece."""
         check_shape(self.source, self.n_rows, len(self.schema.types))
-        piece = UnreadPiece(self.source, self.schema, self.parts, 0, n_threads).read()
+        piece = UnreadPiece(self.source, self.schema, self.decimal, self.parts, 0, n_threads).read()
         return replace(piece, table=replace(piece.table, notes=self.notes))
 
     def pieces(self) -> list[UnreadPiece]:
@@ -257,5 +261,7 @@ class Folder:
             groups[-1].append(part)
             n_cells += part.n_cells
         starts = accumulate((sum(len(part.rows) for part in group) for group in groups), initial=0)
-        pairs = zip(groups, starts, strict=False)
-        return [UnreadPiece(self.source, self.schema, group, start) for group, start in pairs]
+        return [
+            UnreadPiece(self.source, self.schema, self.decimal, group, start)
+            for group, start in zip(groups, starts, strict=False)
+        ]
