@@ -48,6 +48,7 @@ def predict(
         "report": report,
     }
     job = Job(data, reading or ReadOptions(), scheduler, saved_model=model, **paths)
+    # The default output depends on the job's kind, and `details` on there being an output.
     job.only_for("table or folder", details=details, report=report)
     if out is None and (details or not any(paths.values())):
         if job.kind != "table":

@@ -23,6 +23,7 @@ _FEWEST_PEOPLE = 10  # fewer values are kinds of customer, such as new and retur
 
 
 def _of_some_people(cells: pl.DataFrame, step: int) -> pl.Series:
+    """Return every row of about one id in `step`. A hash picks the same ids in each piece."""
     column = cells.to_series().drop_nulls()
     return column if step == 1 else column.filter(column.hash() % step == 0)
 

@@ -94,7 +94,7 @@ def _default_metric(estimator: Any, scaler: Scaler | None) -> str:
 
 
 def fit_rows(estimator: Any, X: Any, scaler: Scaler | None = None, **weights: Array) -> None:
-    """Fit, with a progress bar if the job is long and someone is watching."""
+    """Settle the metric and fit, with a progress bar if the job is long and someone is watching."""
     if getattr(estimator, "metric", "") is None:
         estimator.set_params(metric=_default_metric(estimator, scaler))
     k = getattr(estimator, "n_clusters", "auto")

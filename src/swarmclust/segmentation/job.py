@@ -88,31 +88,40 @@ class Job:
                 self._add_output(path, name)
 
     def only_for(self, kinds: str, **parameters: object) -> None:
-        """Refuse parameters that would be ignored, since the input is not of these `kinds`."""
+        """Refuse parameters that would be ignored. `kinds` is such as ``table or folder``."""
         for name, value in parameters.items():
-            if value and self.kind not in kinds:
+            if value and self.kind not in kinds.split(" or "):
                 raise ValueError(f"`{name}` is for a {kinds}, not a {self.kind}. Leave it out.")
 
     def _add_output(self, path: Path, parameter: str) -> None:
-        any_format = TABLE_SUFFIXES if self.kind == "table" else PICTURE_SUFFIXES
-        suffixes = any_format if parameter == "out" else _LOSSLESS
-        if (parameter, self.kind) == ("out", "folder"):
-            self.outputs.add_folder(path, parameter)
-        elif parameter in _OF_ANY_NAME:
+        if parameter in _OF_ANY_NAME:
             self.outputs.add_file(path, _OF_ANY_NAME[parameter], parameter)
-        elif path.name.lower().endswith(suffixes) and (named := kind_by_name(path)):
-            self.outputs.add_file(path, named, parameter)
-        elif (path, self.kind) != (STDOUT, "table"):
-            self.outputs.check_outside_inputs(path, parameter)
+        elif self.kind == "folder":
+            self.outputs.add_folder(path, parameter)
+        elif self.kind == "picture":
+            self._add_by_suffix(
+                path, parameter, PICTURE_SUFFIXES if parameter == "out" else _LOSSLESS
+            )
+        elif path != STDOUT:
+            self._add_by_suffix(path, parameter, TABLE_SUFFIXES)
+
+    def _add_by_suffix(self, path: Path, parameter: str, suffixes: tuple[str, ...]) -> None:
+        """Add a file whose name chooses its format, which must be one of `suffixes`."""
+        kind = kind_by_name(path)
+        if kind is None or not path.name.lower().endswith(suffixes):
+            self.outputs.check_outside_inputs(path, parameter)  # the graver fault comes first
             raise ValueError(
                 f"`{parameter}` {path}: for a {self.kind}, end the name in {', '.join(suffixes)}."
             )
+        self.outputs.add_file(path, kind, parameter)
 
 
 def _kind_of(data: str, out: Path | None) -> str:
     if data.lower() in ("demo:china", "demo:flower") or data.lower().endswith(_PICTURES):
         return "picture"
-    one_file = out is not None and (
-        out == STDOUT or (out.name.lower().endswith(TABLE_SUFFIXES) and out.suffix != ".parquet")
-    )
-    return "folder" if data != "-" and Path(data).is_dir() and not one_file else "table"
+    if data == "-" or not Path(data).is_dir() or out == STDOUT:
+        return "table"
+    # A folder of Parquet files is often named like one such file.
+    if out is not None and out.name.lower().endswith(TABLE_SUFFIXES) and out.suffix != ".parquet":
+        return "table"
+    return "folder"

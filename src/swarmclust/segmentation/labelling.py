@@ -1,7 +1,7 @@
 """The one loop over a table's pieces, which labels, profiles and writes them."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
 from pathlib import Path
@@ -26,7 +26,6 @@ from swarmclust.profiles.totals import Totals
 from swarmclust.segmentation.job import STDOUT, Job
 from swarmclust.tables.folders import Folder, FolderPiece
 from swarmclust.tables.labelled import (
-    Profiles,
     check_fits,
     new_columns,
     write_delimited,
@@ -36,7 +35,7 @@ from swarmclust.tables.reading import hold_source, open_folder
 from swarmclust.tables.source import Piece, Source
 from swarmclust.tables.table import find_columns
 
-Write = Callable[[Piece, pl.DataFrame], None]
+Write = Callable[[Piece, pl.DataFrame], None]  # writes a piece with its new columns
 
 
 class Assigned(NamedTuple):
@@ -84,18 +83,20 @@ class Labelling(NamedTuple):
 
 
 def _label_piece(piece: Piece, task: Labelling) -> tuple[Totals, LabelledRows, list[Remark]]:
-    model, table = task.model, piece.table
+    """Label and write a piece. Return its sums, its kept rows, and remarks on its cells."""
+    model, columns, table = task.model, task.profiled, piece.table
     (values, labels, memberships), remarks = task.assign(piece)
     if task.write is not None:
         details = [] if task.fences is None else detail_columns(model, values, labels, task.fences)
         added = new_columns(table.cells.columns, values, labels, memberships, details, model.names_)
-        if added.columns[0] != "cluster" and not piece.start:
+        if added.columns[0] != "cluster" and piece.start == 0:
             notice(f"The input has such a column already, so the new one is {added.columns[0]}.")
         task.write(piece, added)
-    columns, described = task.profiled, None
+    described = None
     if columns.described_numbers:
         encoder = Columns(list(columns.described_numbers.values()))
         described, unread = encoder.encode(table, piece.numbers)
+        # Remarks are ordered by place, and these columns follow the clustered ones.
         remarks += [each._replace(place=values.shape[1] + each.place) for each in unread]
     rows = LabelledRows(
         values,
@@ -119,14 +120,6 @@ def label_rows(source: Source, task: Labelling) -> tuple[Profile, list[str]]:
     return profile, sentences(remark for of_piece in remarks for remark in of_piece)
 
 
-def write_rows(source: Source, task: Labelling, write: Write | None, fences: Array | None) -> None:
-    """Write every piece in a pass of its own, for an output that needed the profile first."""
-    no_rows = source.sample_positions(0)
-    label_rows(
-        source, Labelling(task.model, task.assigned, kept=no_rows, write=write, fences=fences)
-    )
-
-
 def _piece_labels(piece: Piece, model: TablePipeline) -> Array:
     return model.label(model.encoder.encode(piece.table, piece.numbers)[0])
 
@@ -143,7 +136,10 @@ def _check_output_folder(out: Path, folder: Folder) -> None:
 
 
 def open_source(job: Job, estimator: Any) -> tuple[Source, Folder | None]:
-    """Return the rows, and the folder that the output mirrors if it is one. Check that it fits."""
+    """Return a job's rows, and the input folder if the output is to mirror it.
+
+    An output that cannot take these rows is refused here, before the long work.
+    """
     if job.kind != "folder":
         source = hold_source(job.data, job.reading)
         if job.out is not None:
@@ -161,9 +157,15 @@ def _write_under(draft: Path, piece: Piece, added: pl.DataFrame) -> None:
 
 @contextmanager
 def writing(
-    out: Path | None, folder: Folder | None, model: TablePipeline, profiles: Profiles = list
+    out: Path | None,
+    folder: Folder | None,
+    model: TablePipeline,
+    profiles: Sequence[Sequence[Any]] = (),
 ) -> Iterator[Write | None]:
-    """Yield what writes each piece to `out`: a file, or the mirror of the input `folder`."""
+    """Yield what writes each piece to `out`: a file, or the mirror of the input `folder`.
+
+    Any rows of `profiles` become the second sheet of a workbook.
+    """
 
     def write_file(piece: Piece, added: pl.DataFrame) -> None:
         table = piece.table

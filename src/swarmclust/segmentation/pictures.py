@@ -23,7 +23,7 @@ from swarmclust.segmentation.fitting import fit_rows
 from swarmclust.segmentation.job import Job
 from swarmclust.segmentation.result import Fitted
 
-_SAMPLED_PIXELS = 20_000
+_SAMPLED_PIXELS = 20_000  # for medians and plots, and for a method that takes no counts
 _WORK_PER_PIXEL = 100  # to compress it, in multiply-adds
 
 
@@ -42,7 +42,8 @@ def _profile(
 ) -> Profile:
     """Return the totals of all pixels, with the colours at `drawn` as a sample of them."""
     columns = ProfiledColumns({name: j for j, name in enumerate(picture.channels)}, are_colors=True)
-    numbers, wild = np.arange(len(labels)), np.zeros(len(labels), bool)
+    numbers = np.arange(len(labels))
+    wild = np.zeros(len(labels), bool)
     rows = LabelledRows(picture.colors.astype(np.float64), labels, {}, numbers, wild)
     totals = Totals.of(replace(rows, weights=picture.counts), columns, model.estimator.n_clusters_)
     totals.sizes = totals.weights.astype(np.int64)  # pixels, and not colours
@@ -65,8 +66,9 @@ def _write(
     job: Job, picture: IndexedPicture, model: TablePipeline, labels: Array, fitted: bool
 ) -> None:
     """Write the wanted pictures. If `fitted`, the model was fitted on this picture's colours."""
-    stem, k = job.membership_maps, model.estimator.n_clusters_
-    maps = [stem.with_stem(f"{stem.stem}_{j}") for j in range(k)] if stem else []
+    k, maps = model.estimator.n_clusters_, []
+    if (base := job.membership_maps) is not None:
+        maps = [base.with_stem(f"{base.stem}_{j}") for j in range(k)]
     for path in maps:
         job.outputs.add_file(path, "picture", "membership_maps")
     if job.out is not None:
@@ -116,7 +118,8 @@ def segment_picture(job: Job, estimator: Any) -> Fitted:
         colors=picture.hex_codes(palette),
         preview=partial(picture.preview, palette, labels),
     )
-    return summary, partial(np.append(labels, -1).take, picture.index)
+    by_index = np.append(labels, -1)  # a transparent pixel's index is one past the last colour
+    return summary, partial(np.take, by_index, picture.index)
 
 
 def predict_picture(job: Job, model: TablePipeline) -> tuple[int, int]:

@@ -1,5 +1,6 @@
 """The one way from data to its clusters, for Python and for the command line."""
 
+from collections.abc import Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any
@@ -24,7 +25,8 @@ def run_fit(
     job: Job, request: Request, /, method: str, names: Names = None, **parameters: Any
 ) -> Segmentation:
     """Fit the named method with these parameters, and write the job's labelled output."""
-    names, is_scaled = read_names(names), request.scale not in ("auto", "none")
+    names = read_names(names)
+    is_scaled = request.scale not in ("auto", "none")
     job.only_for("table or folder", **request._asdict() | {"scale": is_scaled, "names": names})
     estimator = make_estimator(method, **parameters)
     if request.weights is not None:
@@ -38,7 +40,8 @@ def run_fit(
         summary, find_labels = segment_picture(job, estimator)
     else:
         summary, find_labels = segment_table(job, request, estimator, names)
-    return Segmentation(summary, find_labels, method, job.inputs, hasattr(job.data, "iloc"))
+    from_pandas = hasattr(job.data, "iloc")
+    return Segmentation(summary, find_labels, method, job.inputs, from_pandas)
 
 
 def write_report_and_model(job: Job, result: Segmentation) -> None:
@@ -51,6 +54,15 @@ def write_report_and_model(job: Job, result: Segmentation) -> None:
         # The rows can be worked out from their memberships, and `predict` needs none.
         result.pipeline.forget("membership_")
         save(result.pipeline, job.model)
+
+
+def _call_text(job: Job, n_clusters: int | str, arguments: Mapping[str, Any]) -> str:
+    """Return the call of `segment` that gives a result again, for a page that is shared."""
+    words = [repr(bare_name(job.data)) if job.inputs else "data", repr(n_clusters)]
+    words += [
+        f"{key}={value!r}" for key, value in shareable(arguments).items() if value is not None
+    ]
+    return f"swarmclust.segment({', '.join(words)})"
 
 
 def segment(
@@ -111,19 +123,18 @@ def segment(
         id=id,
         scale=scale,
     )
-    shown = {key: value or None for key, value in request._asdict().items()}
-    shown["names"] = read_names(names) or None
-    shown = shareable({"method": method, **shown, "random_state": random_state, **parameters})
+    names = read_names(names)
     given = {key: value for key, value in parameters.items() if value is not None}
     reading = {field.name: given.pop(field.name, None) for field in fields(ReadOptions)}
     paths = {key: Path(given.pop(key)) for key in PATHS if key in given}
-    scheduler, details = given.pop("scheduler", None), given.pop("details", False)
+    scheduler = given.pop("scheduler", None)
+    details = given.pop("details", False)
     job = Job(data, ReadOptions(**reading), scheduler, details=details, **paths)
     result = run_fit(
         job, request, method, names, n_clusters=n_clusters, random_state=random_state, **given
     )
-    words = [repr(bare_name(data)) if job.inputs else "data", repr(n_clusters)]
-    words += [f"{key}={value!r}" for key, value in shown.items() if value is not None]
-    result.command = f"swarmclust.segment({', '.join(words)})"
+    chosen = {key: value or None for key, value in (request._asdict() | {"names": names}).items()}
+    arguments = {"method": method, **chosen, "random_state": random_state, **parameters}
+    result.command = _call_text(job, n_clusters, arguments)
     write_report_and_model(job, result)
     return result

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from swarmclust.common.notices import notice
 from swarmclust.estimators.sizes import has_size_limits
+from swarmclust.files.outputs import kind_by_name
 from swarmclust.preparation.dataset import Dataset
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.preparation.preparer import Preparer
@@ -23,7 +26,6 @@ from swarmclust.segmentation.labelling import (
     all_labels,
     label_rows,
     open_source,
-    write_rows,
     writing,
 )
 from swarmclust.segmentation.result import Fitted
@@ -58,25 +60,39 @@ def segment_table(job: Job, request: Request, estimator: Any, names: Sequence[st
     with source.working():
         request = request.resolved(source)
         data = Preparer(**request._asdict()).fit_source(source, has_size_limits(estimator))
-        source, described = data.source, choose_described(data, request)
+        source = data.source  # it now knows the decimal mark
+        described = choose_described(data, request)
         notes = data.notes + advice(data) + described.notes
         notice(*notes)
         model = _fit(data, estimator, names)
         task = _labelling(data, model, ProfiledColumns.of(data, request, described))
 
         # The fences of outliers, and a workbook's sheet of profiles, need a first pass.
-        needs_profile = job.details or str(job.out).lower().endswith(".xlsx")
-        with writing(None if needs_profile else job.out, folder, model) as write:
-            profile, found = label_rows(source, task._replace(write=write))
-        late = [note for note in found if note not in notes]
-        notice(*late)
-        counts = source.n_rows, data.n_complete
+        is_workbook = job.out is not None and kind_by_name(job.out) == "workbook"
+        writes_later = job.details or is_workbook
+        with writing(None if writes_later else job.out, folder, model) as write:
+            profile, cell_notes = label_rows(source, task._replace(write=write))
+        new_notes = [note for note in cell_notes if note not in notes]
+        notice(*new_notes)
         summary = FitSummary(
-            source.name, model, profile, *counts, data.left_out, notes + late, request.label
+            source.name,
+            model,
+            profile,
+            source.n_rows,
+            data.n_complete,
+            data.left_out,
+            notes + new_notes,
+            request.label,
         )
-        if needs_profile:
-            with writing(job.out, folder, model, partial(profile_sheet, summary)) as write:
-                write_rows(source, task, write, summary.fences if job.details else None)
+        if writes_later:
+            sheet = profile_sheet(summary) if is_workbook else ()
+            fences = summary.fences if job.details else None
+            no_rows = source.sample_positions(0)  # this pass only writes
+            with writing(job.out, folder, model, sheet) as write:
+                label_rows(
+                    source,
+                    Labelling(model, task.assigned, kept=no_rows, write=write, fences=fences),
+                )
     if task.assigned is None:
         return summary, partial(all_labels, source, model)
-    return summary, task.assigned.labels.view
+    return summary, partial(np.asarray, task.assigned.labels)

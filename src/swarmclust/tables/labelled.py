@@ -3,7 +3,7 @@
 import csv
 import gzip
 import io
-from collections.abc import Callable, Container, Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 from typing import Any, BinaryIO, Literal, cast
 
@@ -18,9 +18,7 @@ from swarmclust.tables.source import Piece, Source
 from swarmclust.tables.table import blank_rows
 from swarmclust.tables.typed import parquet_columns, sheet_rows
 
-Profiles = Callable[[], Sequence[Sequence[Any]]]
-
-_BLOCK_CELLS = 2**19
+_BLOCK_CELLS = 2**19  # Text is written in blocks, so that the whole file is never in memory.
 
 
 def new_columns(
@@ -47,7 +45,8 @@ def new_columns(
             pl.Series(f"membership_{number}", shares, nan_to_null=True)
             for number, shares in enumerate(memberships.T)
         ]
-    folded, suffix, number = {name.casefold() for name in taken}, "", 1
+    folded = {name.casefold() for name in taken}
+    suffix, number = "", 1
     while any(column.name + suffix in folded for column in columns):
         number += 1
         suffix = f"_{number}"
@@ -66,7 +65,8 @@ def check_fits(path: Path, source: Source) -> None:
 
 def write_delimited(file: BinaryIO, piece: Piece, added: pl.DataFrame, separator: str) -> None:
     """Write the rows as text."""
-    table, line = piece.table, io.StringIO()
+    table = piece.table
+    line = io.StringIO()  # Polars cannot write a header whose names repeat
     header = escape_formulas(pl.DataFrame({"name": [*table.header, *added.columns]}))["name"]
     csv.writer(line, delimiter=separator).writerow(header)
     file.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
@@ -86,12 +86,12 @@ def write_labelled(
     piece: Piece,
     added: pl.DataFrame,
     clustered: Container[str] = (),
-    profiles: Profiles = list,
+    profiles: Sequence[Sequence[Any]] = (),
 ) -> None:
     """Write a table and the `added` columns in the format that the suffix of `path` names.
 
-    The `clustered` columns of a text file become numbers, in a format that has them. Only for a
-    workbook is `profiles` called, for the rows of a second sheet.
+    The `clustered` columns of a text file become numbers, in a format that has them. Any rows of
+    `profiles` become the second sheet of a workbook.
     """
     name, table = path.name.lower(), piece.table
     with whole_file(path) as draft:
@@ -100,7 +100,7 @@ def write_labelled(
                 raise ValueError(f"{path} would have too many columns for Excel. Write CSV.")
             pairs = zip(sheet_rows(piece, clustered), added.iter_rows(), strict=True)
             rows = ([*cells, *new] for cells, new in pairs)
-            write_workbook(draft, table.header + added.columns, rows, profiles())
+            write_workbook(draft, table.header + added.columns, rows, profiles)
         elif name.endswith(".parquet"):
             columns = parquet_columns(piece, clustered) if table.stored is None else []
             write_parquet(draft, [*columns, *added], table.stored)
