@@ -1,12 +1,17 @@
 """A sheet's merged cells, whose value counts in each place that they cover."""
 
-from collections.abc import Iterable
+import io
+import zipfile
+from collections.abc import Iterable, Iterator
 from typing import Any
+from xml.etree.ElementTree import Element, iterparse
 
 from swarmclust.files.limits import MOST_SHEET_CELLS
 from swarmclust.tables.formats.margins import Layout
 
-Corner = tuple[int, int]
+Corner = tuple[int, int]  # a row and a column
+
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 
 
 class Merged:
@@ -15,13 +20,15 @@ class Merged:
     def __init__(
         self, source: str, rows: list[list[Any]], ranges: Iterable[tuple[Corner, Corner]]
     ) -> None:
-        self.rows, height, width = rows, len(rows), len(rows[0]) if rows else 0
+        self.rows = rows
+        height, width = len(rows), len(rows[0]) if rows else 0
         ranges = [
             ((top, left), (bottom, right))
             for (top, left), (bottom, right) in ranges
             if top < height and left < width and rows[top][left] != ""
         ]
-        # The sheet ends at its last value. Only a number's range adds rows, and no note's.
+        # The sheet ends at its last value. A merged number adds the rows that it covers, but a
+        # merged footnote does not.
         ends = [
             end + 1 for (top, left), (end, _) in ranges if type(rows[top][left]) in (int, float)
         ]
@@ -51,8 +58,9 @@ class Merged:
     def fill_across(self, header: int | None) -> None:
         """Fill the other columns, but for titles and footnotes."""
         wide = [(row, across) for down, across in self.ranges if len(across) > 1 for row in down]
-        captions = {row for row in dict(wide) if row != header and self._is_caption(row)}
-        self.spanning = dict(wide).keys() - captions
+        rows = {row for row, _ in wide}
+        captions = {row for row in rows if row != header and self._is_caption(row)}
+        self.spanning = rows - captions
         for row, across in wide:
             if row not in captions:
                 for column in across:
@@ -65,6 +73,52 @@ class Merged:
         if row in self.spanning and row + 1 < layout.start:
             return [row, row + 1]
         names = [str(name) for name in self.rows[row] if name != ""]
-        return (
-            [row - 1, row] if row - 1 in self.spanning and len(set(names)) < len(names) else [row]
-        )
+        if row - 1 in self.spanning and len(set(names)) < len(names):
+            return [row - 1, row]
+        return [row]
+
+
+def _ods_count(element: Element, what: str) -> int:
+    return int(element.get(f"{_ODS_TABLE}number-{what}", 1))
+
+
+def _ods_rows(content: bytes, sheet: str) -> Iterator[Element]:
+    name = None
+    for event, element in iterparse(io.BytesIO(content), ("start", "end")):
+        if (event, element.tag) == ("start", f"{_ODS_TABLE}table"):
+            name = element.get(f"{_ODS_TABLE}name")
+        elif (event, element.tag) == ("end", f"{_ODS_TABLE}table-row"):
+            if name == sheet:
+                yield element
+            element.clear()
+
+
+def opendocument_ranges(
+    raw: bytes, sheet: str, height: int, width: int
+) -> list[tuple[Corner, Corner]]:
+    """Return the merged cells that start within an OpenDocument sheet's `height` and `width`.
+
+    calamine reports them only for Excel's formats.
+    """
+    content = zipfile.ZipFile(io.BytesIO(raw)).read("content.xml")
+    if b"-spanned" not in content:  # far quicker than parsing it
+        return []
+    ranges: list[tuple[Corner, Corner]] = []
+    top = 0
+    for row in _ods_rows(content, sheet):
+        left, n_rows = 0, _ods_count(row, "rows-repeated")
+        for cell in row:  # the cells that a merged one covers are listed too
+            n_columns = _ods_count(cell, "columns-repeated")
+            down, across = (
+                _ods_count(cell, "rows-spanned") - 1,
+                _ods_count(cell, "columns-spanned") - 1,
+            )
+            if down or across:
+                ranges += [
+                    ((i, j), (i + down, j + across))
+                    for i in range(top, min(top + n_rows, height))
+                    for j in range(left, min(left + n_columns, width))
+                ]
+            left += n_columns
+        top += n_rows
+    return ranges

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from decimal import Decimal
 from functools import partial
-from itertools import chain
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any
@@ -23,8 +22,7 @@ from swarmclust.common.words import listed
 from swarmclust.files.limits import MOST_SHEET_CELLS, check_archive
 from swarmclust.files.outputs import SHEETS_PROPERTY, is_own_workbook
 from swarmclust.tables.formats.margins import HEAD_ROWS, find_layout, head_length, trim
-from swarmclust.tables.formats.merged import Merged
-from swarmclust.tables.formats.opendocument import merged_ranges
+from swarmclust.tables.formats.merged import Merged, opendocument_ranges
 from swarmclust.tables.options import ReadOptions
 from swarmclust.tables.table import Table, find_columns, unique_names
 
@@ -34,6 +32,8 @@ MOST_COLUMNS = 2**14
 _LONGEST_TEXT = 2**15 - 1
 _SHEET = re.compile(r"xl/worksheets/[^/]+\.xml")
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]+)(\d+)"[^>/]*><[^/]')
+_BLOCK_BYTES = 2**16
+_LONGEST_TAG = 200  # Blocks overlap by so many bytes, so that no cell is missed at a border.
 _ODS = b"opendocument.spreadsheet"
 _DAMAGE = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, ParseError
 _EXCEL_DIGITS = 15
@@ -48,24 +48,26 @@ _DATE_FORMATS = {
 
 
 def _area(letters: bytes, row: bytes) -> int:
-    return int(row) * sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
+    """Return how many cells lie between A1 and the cell with these column letters and row."""
+    width = 0
+    for letter in letters:
+        width = 26 * width + letter - ord("A") + 1
+    return int(row) * width
 
 
 def _far_corner(sheet: IO[bytes]) -> tuple[bytes, bytes]:
     """Return a cell beyond which the sheet has no values."""
-    block = sheet.read(4096)
+    block = sheet.read(_BLOCK_BYTES)
     stated = re.search(rb'<dimension ref="\w+:([A-Z]+)(\d+)"', block)
     if stated and _area(stated[1], stated[2]) <= MOST_SHEET_CELLS:
         return stated[1], stated[2]
     corner = b"A", b"1"  # the stated size counts cells that only have a format
-    for more in chain([b""], iter(lambda: sheet.read(2**22), b"")):
-        block += more
+    while True:
         letters, rows = zip(corner, *_FILLED_CELL.findall(block), strict=True)
-        corner, block = (
-            (max(set(letters), key=lambda x: (len(x), x)), max(rows, key=int)),
-            block[-200:],
-        )
-    return corner
+        corner = max(set(letters), key=lambda column: (len(column), column)), max(rows, key=int)
+        if not (more := sheet.read(_BLOCK_BYTES)):
+            return corner
+        block = block[-_LONGEST_TAG:] + more
 
 
 def _check_size(source: str, raw: bytes) -> None:
@@ -139,12 +141,11 @@ def _has_uncalculated_formulas(raw: bytes) -> bool:
     return False
 
 
-def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
-    """Return the table on one sheet of a workbook."""
+def _open_sheet(source: str, raw: bytes, sheet: str | None) -> tuple[Merged, list[str]]:
+    """Return a sheet's rows with their merged ranges, and any note on which sheet it is."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        sheet = None if options.sheet is None else str(options.sheet)  # Python may give a number
         if raw.startswith(b"PK"):
             _check_size(source, raw)
             if sheet is None and is_own_workbook(zipfile.ZipFile(io.BytesIO(raw))):
@@ -154,16 +155,26 @@ def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
         chosen, notes = _choose_sheet(source, book, sheet, merges=not is_ods)
         native = _rows(chosen)
         size = len(native), len(native[0]) if native else 0
-        ranges = merged_ranges(raw, chosen.name, *size) if is_ods else chosen.merged_cell_ranges
-        merged = Merged(source, native, ranges)
+        ranges = (
+            opendocument_ranges(raw, chosen.name, *size) if is_ods else chosen.merged_cell_ranges
+        )
+        return Merged(source, native, ranges), notes
     except (CalamineError, *_DAMAGE) as error:
         raise ValueError(
             f"{source} is damaged, protected or not a workbook ({error}). Save it again as XLSX."
         ) from None
+
+
+def read_workbook(source: str, raw: bytes, options: ReadOptions) -> Table:
+    """Return the table on one sheet of a workbook."""
+    sheet = None if options.sheet is None else str(options.sheet)  # Python may give a number
+    merged, notes = _open_sheet(source, raw, sheet)
     merged.fill_down()
+    native = merged.rows
     head = [list(map(_text, row)) for row in native[: head_length(options.header_row)]]
     layout = find_layout(source, head, options.header_row)
     merged.fill_across(layout.header)
+    # Each name joins its cells in the header's one or two rows, without saying a word twice.
     tiers = [map(_text, native[row]) for row in merged.header_rows(layout)]
     header = [" ".join(filter(None, dict.fromkeys(parts))) for parts in zip(*tiers, strict=True)]
     if layout.has_parts:
