@@ -26,10 +26,9 @@ class Table:
         header: The column names as they were written.
         rows: Each row's number as a spreadsheet would show it.
         notes: What was skipped, as sentences.
-        separator: Between the fields of a text file.
+        separator: Between the fields of a text file. No other table has one.
         is_unquoted: Whether it is a text file without quotes, so that no cell holds a quote, a
             line break or that separator.
-        untyped: Whether the file had only text, so that a number in a cell is just its spelling.
         native: For a workbook, each row's cells with their own types.
         stored: For a Parquet or Arrow file, its columns and metadata as PyArrow holds them.
         row_labels: The columns that the file marks as an index without a name.
@@ -42,7 +41,6 @@ class Table:
     notes: Sequence[str] = ()
     separator: str | None = None
     is_unquoted: bool = False
-    untyped: bool = False
     native: list[list[Any]] | None = None
     stored: Any = None
     row_labels: frozenset[str] = frozenset()
@@ -53,6 +51,11 @@ class Table:
         header, cells = cells.columns, cells.clone()
         cells.columns = literal_names(header)
         return cls(source, cells, header, np.arange(cells.height) + first_row)
+
+    @property
+    def is_text_file(self) -> bool:
+        """Whether the file had only text, so that a number in a cell is just its spelling."""
+        return self.separator is not None
 
     def without(self, positions: Array | list[int]) -> "Table":
         """Return the table of a text file or a workbook, less the rows at these positions."""
@@ -103,14 +106,16 @@ def without_apostrophe(text: str) -> str:
 
 
 def _key(name: str) -> str:
+    """Return what two spellings of a column's name have in common."""
     return re.sub(r"[\s_]+", "", unicodedata.normalize("NFKC", without_apostrophe(name)).casefold())
 
 
 def find_columns(wanted: Iterable[str], names: Sequence[str], source: str) -> list[str]:
     """Return the columns meant by `wanted`, whatever their case, spacing or CSV apostrophe."""
-    wanted, exact, loose = list(wanted), set(names), dict[str, list[str]]()
+    wanted, exact = list(wanted), set(names)
     if exact.issuperset(wanted):
         return wanted
+    loose: dict[str, list[str]] = {}
     for name in names:
         loose.setdefault(_key(name), []).append(name)
     matches = {name: [name] if name in exact else loose.get(_key(name), []) for name in wanted}

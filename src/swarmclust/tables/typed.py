@@ -22,8 +22,8 @@ _PLAIN_NUMBER = r"^-?((0|[1-9][0-9]{0,14})(\.[0-9]+)?)([eE][-+]?[0-9]{1,2})?$"
 _COMMA_NUMBER = r"^-?(0|[1-9][0-9]{0,14}|[1-9][0-9]{0,2}(\.[0-9]{3}){1,4})(,[0-9]+)?$"
 # As Excel shows a number: no zero that could be left out, and at most 15 digits.
 _SHOWN_NUMBER = r"^(0|-?[1-9][0-9]{0,14}|-?(0|[1-9][0-9]*)\.[0-9]*[1-9])$"
-_SHEET_TYPES = {bool, datetime.date, datetime.datetime, datetime.time, datetime.timedelta}
 _LONG_NUMBER = r"[1-9](\.?[0-9]){15}"
+_SHEET_TYPES = {bool, datetime.date, datetime.datetime, datetime.time, datetime.timedelta}
 
 
 def _decimal_mark(read: Numbers) -> str | None:
@@ -61,10 +61,12 @@ def _sheet_column(column: pl.Series) -> pl.Series:
     kind = column.dtype
     if kind.is_float() and kind != pl.Float64:
         return column.cast(pl.String).cast(pl.Float64)  # 0.1, and not 0.10000000149
-    far = kind in (pl.Date, pl.Datetime) and not column.dt.year().is_between(1, 9999).all()
+    is_far = kind in (pl.Date, pl.Datetime) and not column.dt.year().is_between(1, 9999).all()
     in_nanoseconds = kind == pl.Time or getattr(kind, "time_unit", "") == "ns"
-    fine = in_nanoseconds and (column.to_physical() % 1000 != 0).any()
-    return as_text(column) if far or fine or kind.is_nested() or kind == pl.Binary else column
+    is_too_fine = in_nanoseconds and (column.to_physical() % 1000 != 0).any()
+    if is_far or is_too_fine or kind.is_nested() or kind == pl.Binary:
+        return as_text(column)
+    return column
 
 
 def sheet_rows(piece: Piece, clustered: Container[str]) -> Iterable[Sequence[Any]]:
@@ -72,7 +74,7 @@ def sheet_rows(piece: Piece, clustered: Container[str]) -> Iterable[Sequence[Any
     table = piece.table
     if table.native is not None:
         return table.native
-    if not table.untyped:
+    if not table.is_text_file:
         return pl.DataFrame(list(map(_sheet_column, table.cells))).iter_rows()
     numbers = pl.DataFrame(
         [
@@ -96,6 +98,7 @@ def _from_text(text: pl.Series, plain: pl.Series, clustered: bool) -> pl.Series:
 
 
 def _from_sheet(text: pl.Series, cells: Sequence[Any]) -> pl.Series:
+    """Return a workbook's column in the one type that its cells have, or else as text."""
     kinds = {type(cell) for cell in cells if cell != ""}
     if kinds and kinds <= {int, float}:
         return _as_numbers(text)
@@ -109,13 +112,14 @@ def _from_sheet(text: pl.Series, cells: Sequence[Any]) -> pl.Series:
 def parquet_columns(piece: Piece, clustered: Container[str]) -> list[pl.Series]:
     """Return columns of one type each, under the names that they had if those tell them apart."""
     table = piece.table
-    if table.untyped:
+    if table.is_text_file:
         pairs = _plain_numbers(piece)
         columns = [_from_text(text, plain, text.name in clustered) for text, plain in pairs]
     elif table.native is not None:
         columns = list(map(_from_sheet, table.cells, zip(*table.native, strict=True)))
     else:
         columns = [as_text(c) if c.dtype == pl.Object else c for c in table.cells]
+    # A written name is restored if no other column has it, as written or among the cells.
     uses = Counter([*table.header, *table.cells.columns])
     return [
         column.alias(name) if name.strip() and uses[name] == 1 else column

@@ -41,18 +41,16 @@ def _as_utf8(source: str, raw: bytes, encoding: str | None) -> bytes:
     return (text.encode() if encoding else raw).removeprefix(codecs.BOM_UTF8)
 
 
-def _lines(data: bytes) -> io.TextIOWrapper:
-    return io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
-
-
 def _records(data: bytes, separator: str, padded: bool = False) -> Iterator[list[str]]:
     """Yield rows of any width, to find the layout or a faulty row. Polars alone reads the data.
 
     They are the rows of `csv.reader`, whose limit on a cell's length is a global of the process.
+    If `padded`, spaces before a cell are skipped.
     """
     mark = re.escape(separator)
     padding = " *+" if padded else ""
-    quoted, rest = '[^"]*+(?:""[^"]*+)*+', rf"[^{mark}\r\n]*+"
+    quoted = '[^"]*+(?:""[^"]*+)*+'
+    rest = rf"[^{mark}\r\n]*+"
     cell = f'{padding}(?:"{quoted}"?)?{rest}'
     rows = rf"(?!\Z)({cell}(?:{mark}{cell})*+)\r?\n?"
     cells = re.compile(f'{mark}{padding}(?:"({quoted})"?)?({rest})')
@@ -66,7 +64,8 @@ def _records(data: bytes, separator: str, padded: bool = False) -> Iterator[list
 
 
 def _first_lines(data: bytes) -> bytes:
-    return "".join(_lines(data).readlines(_SAMPLE_BYTES)[:HEAD_ROWS]).encode()
+    text = io.TextIOWrapper(io.BytesIO(data), "utf-8", newline="")
+    return "".join(text.readlines(_SAMPLE_BYTES)[:HEAD_ROWS]).encode()
 
 
 def _is_spaced(lines: list[bytes]) -> bool:
@@ -85,10 +84,11 @@ def _find_separator(source: str, sample: bytes) -> str:
         return hint[1].decode()
     shares = {}
     for separator in (mark for mark in _SEPARATORS if mark.encode() in sample):
-        widths = [len(row) for row in _records(sample, separator, True) if "".join(row).strip()]
-        common = max(Counter(widths).items(), key=lambda pair: pair[::-1], default=(1, 0))
-        if common[0] > 1:
-            shares[separator] = common[1] / len(widths)
+        rows = _records(sample, separator, padded=True)
+        widths = Counter(len(row) for row in rows if "".join(row).strip())
+        count, width = max(((count, width) for width, count in widths.items()), default=(0, 1))
+        if width > 1:
+            shares[separator] = count / widths.total()
     lines = [line for line in sample.splitlines() if line.strip()]
     if not shares:
         return " " if _is_spaced(lines) else ","
@@ -123,11 +123,14 @@ def _read_body(
     schema = {str(place): pl.String for place in range(width)}
     if start >= len(head):
         return pl.DataFrame(schema=schema)
-    body, above = data, start + sum("".join(row).count("\n") for row in head[:start])
+    body = data
+    above = start + sum("".join(row).count("\n") for row in head[:start])  # lines, and not rows
     # Polars takes the width from the first row, and text that starts like x^2 for a zlib stream.
     # A full row of our own in front settles both, at the price of a copy.
-    if is_led := len(head[start]) != width or data.startswith(b"x"):
-        body, above = f"0{separator * (width - 1)}\n".encode() + data.split(b"\n", above)[-1], 0
+    has_extra_row = len(head[start]) != width or data.startswith(b"x")
+    if has_extra_row:
+        body = f"0{separator * (width - 1)}\n".encode() + data.split(b"\n", above)[-1]
+        above = 0
     read = partial(
         pl.read_csv, body, has_header=False, separator=separator, schema=schema, skip_lines=above
     )
@@ -136,7 +139,32 @@ def _read_body(
     except pl.exceptions.PolarsError:  # a row is too long, which is harmless if its end is blank
         _check_widths(source, data, separator, start, width)
         cells = read(truncate_ragged_lines=True)
-    return cells.slice(1) if is_led else cells
+    return cells.slice(1) if has_extra_row else cells
+
+
+def _separator(source: str, data: bytes, given: str | None) -> str:
+    """Return the character that the user has named, or else the one that is found."""
+    sample = _first_lines(data)
+    line = re.split(rb'["\r\n]', sample, maxsplit=1)[0]
+    check_shape(source, 1, 1 + max(map(line.count, _SEPARATORS.encode())))  # before it is split
+    separator = _SEPARATOR_NAMES.get(given or "", given)
+    if separator is None:
+        separator = _find_separator(source, sample)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ValueError(f"`separator` must be one character, tab or space; got {separator!r}.")
+    return separator
+
+
+def _full_header(header: list[str], rows: TextRows) -> list[str]:
+    """Return a name, which may be blank, for each column of the first data `rows`."""
+    rows = [row for row in rows if row]
+    widths = Counter(map(len, rows))
+    usual = widths.most_common(1)[0][0] if widths else 0
+    if header and widths.keys() == {len(header) + 1} and all(row[-1].strip() for row in rows):
+        header = ["", *header]  # R leaves the column of row names out of the header
+    if header[:1] == ["#"] and len(header) == usual + 1:
+        header = header[1:]  # as NumPy's savetxt marks it
+    return header + [""] * (max(usual, 1) - len(header))
 
 
 def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
@@ -144,39 +172,21 @@ def read_delimited(source: str, raw: bytes, options: ReadOptions) -> Table:
     if options.quotes not in (None, "enclose", "text"):
         raise ValueError(f"`quotes` must be enclose or text, and not {options.quotes!r}.")
     data = _as_utf8(source, raw, options.encoding)
-    if data.count(b"\0", 0, 400) > min(len(data), 400) // 4:
+    start = data[:400]
+    if start.count(b"\0") > len(start) // 4:  # in UTF-16, a Latin letter has one zero byte of two
         raise ValueError(
             f"{source} is not UTF-8 text. If it is UTF-16, pass `encoding='utf-16-le'`."
         )
-    sample = _first_lines(data)
-    line = re.split(rb'["\r\n]', sample, maxsplit=1)[0]
-    check_shape(source, 1, 1 + max(map(line.count, _SEPARATORS.encode())))  # before it is split
-    separator = _SEPARATOR_NAMES.get(options.separator or "", options.separator)
-    if separator is None:
-        separator = _find_separator(source, sample)
-    if len(separator.encode()) != 1 or separator in '"\r\n':
-        raise ValueError(f"`separator` must be one character, tab or space; got {separator!r}.")
+    separator = _separator(source, data, options.separator)
     data = standard_form(source, data, separator, options.quotes)
     head = list(islice(_records(data, separator), head_length(options.header_row)))
     layout = find_layout(source, head, options.header_row)
-    widths = Counter(len(row) for row in head[layout.start :] if row)
-    usual = widths.most_common(1)[0][0] if widths else 0
-    header = layout.names(head)
-    if (
-        header
-        and widths.keys() == {len(header) + 1}
-        and all(row[-1].strip() for row in head[layout.start :] if row)
-    ):
-        header = ["", *header]  # R leaves the column of row names out of the header
-    if header[:1] == ["#"] and len(header) == usual + 1:
-        header = header[1:]  # as NumPy's savetxt marks it
-    width = max(usual, len(header), 1)
+    header = _full_header(layout.names(head), head[layout.start :])
     notes = layout.notes(head)
     if options.quotes is None:
-        notes += check_line_breaks(source, data, separator, width)
-    cells = _read_body(source, data, separator, head, layout.start, width)
-    header = header + [""] * (width - len(header))
+        notes += check_line_breaks(source, data, separator, len(header))
+    cells = _read_body(source, data, separator, head, layout.start, len(header))
     cells.columns = unique_names(header)
     rows = np.arange(cells.height) + layout.start + 1
-    table = Table(source, cells, header, rows, notes, separator, b'"' not in data, untyped=True)
+    table = Table(source, cells, header, rows, notes, separator, is_unquoted=b'"' not in data)
     return trim(table, data)

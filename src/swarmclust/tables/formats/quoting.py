@@ -8,7 +8,7 @@ import re
 import numpy as np
 
 from swarmclust.common.arrays import Array
-from swarmclust.common.words import named_rows
+from swarmclust.common.words import NAMED_ROWS, named_rows
 from swarmclust.tables.formats.margins import cell_kind
 
 _QUOTE, _LF, _CR = b'"\n\r'
@@ -17,6 +17,7 @@ _IF_TEXT = "If the file's quotes are part of its text, pass `quotes='text'`."
 
 
 def _places(data: bytes, byte: int) -> Array:
+    """Return where a byte occurs. `rfind` spares the array's comparison if it never does."""
     return np.flatnonzero(np.frombuffer(data, np.uint8, data.rfind(byte) + 1) == byte)
 
 
@@ -39,13 +40,18 @@ def _enclosed(cell: bytes) -> bytes:
     return b'"%b"' % cell.replace(b'"', b'""')
 
 
+def _with_a_quote(ends: bytes) -> bytes:
+    """Return the pattern of a cell that holds a quote, and stops at the first of `ends`."""
+    return rb'[^"%b]*+"[^%b]*+' % (ends, ends)
+
+
 def _requoted(source: str, data: bytes, separator: bytes) -> bytes:
     """Quote the cells whose quotes are part of their text, as in ``5" disk``."""
     ends = re.escape(separator) + rb"\r\n"
-    cells = rb'(?<![^%b])(?:%b("[^"]*+(?:""[^"]*+)*+")%b(?![^%b])|[^"%b]*+"[^%b]*+)'
     padding = b"" if separator == b" " else b" *+"
+    quoted = rb'%b("[^"]*+(?:""[^"]*+)*+")%b(?![^%b])' % (padding, padding, ends)
+    pattern = re.compile(rb"(?<![^%b])(?:%b|%b)" % (ends, quoted, _with_a_quote(ends)))
     done, copied = bytearray(), 0
-    pattern = re.compile(cells % (ends, padding, padding, ends, ends, ends))
     last_line_end = data.find(_LF, data.rfind(_QUOTE)) + 1 or len(data)
     for found in pattern.finditer(data, 0, last_line_end):
         done += data[copied : found.start()]
@@ -70,13 +76,14 @@ def standard_form(source: str, data: bytes, separator: str, quotes: str | None) 
     """Return the same cells with standard quotes and line ends, and one space between columns."""
     if quotes == "text":
         ends = re.escape(separator.encode()) + rb"\r\n"
-        cells = rb'(?<![^%b])[^"%b]*+"[^%b]*+' % (ends, ends, ends)
+        cells = rb"(?<![^%b])%b" % (ends, _with_a_quote(ends))
         data = re.sub(cells, lambda cell: _enclosed(cell[0]), data)
     elif _QUOTE in data and not _well_quoted(data, separator.encode()):
         data = _requoted(source, data, separator.encode())
-    if (np.frombuffer(data, np.uint8).take(_places(data, _CR) + 1, mode="clip") != _LF).any():
+    after_returns = np.frombuffer(data, np.uint8).take(_places(data, _CR) + 1, mode="clip")
+    if (after_returns != _LF).any():
         data = _replace_unquoted(data, rb"\r(?!\n)", b"\n")
-    if separator == " ":
+    if separator == " ":  # drop the spaces that follow a space, or that start or end a line
         data = _replace_unquoted(data, rb" (?:(?<![^ \n] ) *+| *+(?![^\r\n]))", b"")
     return data
 
@@ -93,11 +100,8 @@ def _are_rows(lines: list[bytes], separator: str, width: int) -> bool:
     return 2 * len(alike) > len(kinds) and (numbered > 1 or len(alike) > _ADDRESS_LINES)
 
 
-def check_line_breaks(source: str, data: bytes, separator: str, width: int) -> list[str]:
-    """Return a notice of quoted cells whose lines look like rows, as two stray quotes make them.
-
-    The file is refused if it is just as regular a table with its quotes taken for text.
-    """
+def _long_cells(data: bytes, separator: str, width: int) -> list[list[int]]:
+    """Return the places of the quotes around each cell that has a line break and half a row."""
     if len(quotes := _places(data, _QUOTE)) == 0:
         return []
     quoted = data[: quotes[-1]]
@@ -106,26 +110,36 @@ def check_line_breaks(source: str, data: bytes, separator: str, width: int) -> l
         return []
     doubled = quotes[1:-1:2] + 1 == quotes[2::2]
     cells = np.array([quotes[::2][np.r_[True, ~doubled]], quotes[1::2][np.r_[~doubled, True]]])
-    lines, separators = (
+    n_breaks, n_separators = (
         np.diff(np.searchsorted(places, cells), axis=0)[0]
         for places in (breaks, _places(quoted, ord(separator)))
     )
-    starts = []
-    for start, end in cells.T[(lines > 0) & (separators > 0) & (2 * separators >= width - 1)]:
+    return cells.T[(n_breaks > 0) & (n_separators > 0) & (2 * n_separators >= width - 1)].tolist()
+
+
+def check_line_breaks(source: str, data: bytes, separator: str, width: int) -> list[str]:
+    """Return a notice of quoted cells whose lines look like rows, as two stray quotes make them.
+
+    The file is refused if it is just as regular a table with its quotes taken for text.
+    """
+    starts, regular = [], []
+    for start, end in _long_cells(data, separator, width):
         first, last = data.rfind(_LF, 0, start) + 1, data.find(_LF, end)
         spanned = data[first : last if last > 0 else None].splitlines()
         if _are_rows(spanned, separator, width):
-            regular = {line.count(separator.encode()) + 1 for line in spanned if line} == {width}
-            starts.append((not regular, start, end))
+            starts.append(start)
+            if {line.count(separator.encode()) + 1 for line in spanned if line} == {width}:
+                regular.append((start, end))
     if not starts:
         return []
-    irregular, start, end = min(starts)
     # A line with more separators than the table has shows that quotes do enclose cells.
-    if irregular or any(line.count(separator.encode()) >= width for line in data.splitlines()):
-        rows = named_rows(np.array([_row_at(data, at) for _, at, _ in starts[:5]]), len(starts))
+    if not regular or any(line.count(separator.encode()) >= width for line in data.splitlines()):
+        rows = named_rows(np.array([_row_at(data, at) for at in starts[:NAMED_ROWS]]), len(starts))
         return [f"Read lines that look like rows as one quoted cell, in {rows}. {_IF_TEXT}"]
-    row, more = _row_at(data, start), len(data[start : end + 1].splitlines()) - 1
+    start, end = regular[0]
+    row = _row_at(data, start)
+    last_row = row + len(data[start : end + 1].splitlines()) - 1
     raise ValueError(
-        f"{source}, row {row}: a quote opens a cell that runs on to row {row + more}, over lines "
+        f"{source}, row {row}: a quote opens a cell that runs on to row {last_row}, over lines "
         f"that look like rows. If it is one cell, pass `quotes='enclose'`. {_IF_TEXT}"
     )
