@@ -5,13 +5,13 @@ import zipfile
 import numpy as np
 
 MOST_PIXELS = 150_000_000
-MOST_SHEET_CELLS = 100_000_000
+MOST_SHEET_CELLS = 100_000_000  # A sheet is held as a full rectangle of Python's objects.
 MOST_CELLS = 2_000_000_000
 MOST_COLUMNS = 200_000
-MOST_CATEGORIES = 500
+MOST_CATEGORIES = 500  # in a one-hot column
 
-_ALWAYS_UNPACKED = 2**28
-_MOST_EXPANSION = 100
+_ALWAYS_UNPACKED = 2**28  # So many bytes are unpacked however small the file is.
+_MOST_EXPANSION = 100  # Beyond that, the content may be so many times the file's size.
 
 
 def check_shape(source: str, height: int, width: int, cell_bytes: int = 8) -> None:
@@ -42,5 +42,6 @@ def check_unpacked(source: object, packed: int, unpacked: int, remedy: str) -> N
 def check_archive(source: object, archive: zipfile.ZipFile, remedy: str) -> None:
     """Apply `check_unpacked` to a ZIP archive, from its directory alone."""
     members = archive.infolist()
-    packed, unpacked = sum(m.compress_size for m in members), sum(m.file_size for m in members)
+    packed = sum(member.compress_size for member in members)
+    unpacked = sum(member.file_size for member in members)
     check_unpacked(source, packed, unpacked, remedy)

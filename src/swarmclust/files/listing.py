@@ -91,7 +91,8 @@ def _uncommitted(folder: Path, files: Sequence[Path]) -> dict[Path, str]:
     A job writes ``_started_ID``, then its files, and then ``_committed_ID``, which lists the files
     that it added and those that they replace.
     """
-    added, removed = dict[str, set[str]](), set[str]()
+    added: dict[str, set[str]] = {}
+    removed: set[str] = set()
     unfinished = {marker.name.removeprefix("_started_") for marker in folder.glob("_started_*")}
     for marker in folder.glob("_committed_*"):
         unfinished.discard(job := marker.name.removeprefix("_committed_"))
@@ -119,8 +120,9 @@ def _natural_order(path: Path) -> list[str]:
 
 
 def _sort_out(folder: Path) -> tuple[dict[str, list[Path]], dict[Path, str]]:
-    """Return a folder's files of each format, and why anything else that may hold rows is not."""
-    files, skipped = dict[str, list[Path]](), {}
+    """Return a folder's files by format, and why each other entry that may hold rows is skipped."""
+    files: dict[str, list[Path]] = {}
+    skipped = {}
     for path, why in walk(folder):
         if why is None and path.is_dir():
             _check_no_log(path)
@@ -143,8 +145,9 @@ def list_folder(folder: Path) -> tuple[str, list[Path], list[str]]:
         raise ValueError(
             f"The folder {folder} holds no Parquet, Arrow or .npy files. Name a file instead."
         )
-    files, by_parent = by_format.pop(kind), dict[Path, list[Path]]()
+    files = by_format.pop(kind)
     skipped |= {path: "another format" for paths in by_format.values() for path in paths}
+    by_parent: dict[Path, list[Path]] = {}
     for file in files:
         by_parent.setdefault(file.parent, []).append(file)
     for parent, siblings in by_parent.items():

@@ -83,7 +83,11 @@ def _tiff_content(path: Path) -> str | None:
 
 
 def _content(path: Path) -> str | None:
-    """Return a file's kind, if known. Others' sheets or pages are a kind never written."""
+    """Return a file's kind, if it is known.
+
+    A TIFF of several pages, or another program's workbook of several sheets, is described as such.
+    That matches no `FileKind`, so it is never replaced.
+    """
     with path.open("rb") as file:
         start = file.read(_SIGNATURE_BYTES)
     if start.startswith(b"PK\3\4"):
@@ -201,8 +205,11 @@ class Outputs:
         name, place = _called(path, parameter), Path(_folded(os.path.realpath(path)))
         if place in self._added:
             raise ValueError(f"{self._added[place]} and {name} both name one file. Rename one.")
-        for folder in self._added.keys() & place.parents:
-            raise ValueError(f"{name} is inside {self._added[folder]}. Choose a name outside it.")
+        for folder in place.parents:
+            if folder in self._added:
+                raise ValueError(
+                    f"{name} is inside {self._added[folder]}. Choose a name outside it."
+                )
         parent = Path(os.path.realpath(path)).parent
         if not (parent.is_dir() and os.access(parent, os.W_OK)):
             raise ValueError(f"{name}: the folder {path.parent} is missing or read-only.")

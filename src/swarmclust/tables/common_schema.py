@@ -82,7 +82,9 @@ def _common_types(source: str, distinct: Sequence[_Types]) -> _Types:
             kinds.setdefault(name, set()).add(kind)
     common = {}
     for name, found in kinds.items():
-        if len(found := found - {pl.Null()} or found) > 1:
+        if len(found) > 1:
+            found.discard(pl.Null())  # a file in which the column is empty has no say
+        if len(found) > 1:
             # In the files' order, which decides that of a struct's fields.
             columns = [pl.DataFrame(schema={"cells": t[name]}) for t in distinct if name in t]
             as_text = pl.selectors.enum().cast(pl.String)  # different orders make no one order

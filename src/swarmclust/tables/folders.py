@@ -77,8 +77,9 @@ class FolderPiece(Piece):
         import pyarrow as pa
 
         # A key that the path holds stays there alone: pandas refuses to find it in both places.
-        in_path, columns = part.keys.keys() & partition_keys(part.name), []
+        in_path = part.keys.keys() & partition_keys(part.name)
         arrays = dict(zip(stored.column_names, stored.columns, strict=True))
+        columns = []
         for place, name in enumerate(self.table.header):
             if name in in_path:
                 continue
@@ -120,13 +121,15 @@ class UnreadPiece(NamedTuple):
     n_threads: int | None = 1
 
     def _cells(self, header: list[str], alike: Sequence[tuple[Part, Any]]) -> list[pl.Series]:
-        """Return the columns of parts that have one schema. One that they lack is all gaps."""
+        """Return the columns of parts that have one schema. Any other is a key, or all gaps."""
         import pyarrow as pa
 
         parts, stored = zip(*alike, strict=True)
-        path, lengths = parts[0].file.path, [len(part.rows) for part in parts]
+        path = parts[0].file.path
+        lengths = [len(part.rows) for part in parts]
         table = stored_table(path, pa.concat_tables(stored))
-        found, columns = dict(zip(table.header, table.cells, strict=True)), []
+        found = dict(zip(table.header, table.cells, strict=True))
+        columns = []
         for name in header:
             kind = self.schema.types[name]
             if name in found and found[name].dtype != pl.Null:
@@ -253,7 +256,8 @@ class Folder:
 
     def pieces(self) -> list[UnreadPiece]:
         """Return the rows in pieces. Small files share one, since each piece has a cost."""
-        groups, n_cells = list[list[Part]](), 0
+        groups: list[list[Part]] = []
+        n_cells = 0
         for part in self.parts:
             if not groups or n_cells + part.n_cells > _PIECE_CELLS:
                 groups.append([])

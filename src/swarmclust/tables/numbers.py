@@ -26,8 +26,10 @@ _STARTS_A_DURATION = re.compile(r"\s*'?-?(\d+ days?,? \+?\d|\d+:\d\d:\d\d[\d.\s]
 _NO_TIME_OF_DAY = r"^\s*('?-|P|\d+ day|(2[4-9]|[3-9]\d|\d{3,}):)"
 _OPTIONS = r"^\s*[1-9]\d?(, ?[1-9]\d?)*\s*$"  # the numbers of ticked boxes, such as 1,3
 _POINT_AND_THREE_DIGITS = re.compile(r"\D*[1-9]\d{0,2}\.\d{3}(\D.*)?")
-_FIRST_CELLS = 20
-_SAMPLED_CELLS = 500
+_FIRST_CELLS = 20  # A glance at so many cells chooses which way of reading a column is tried.
+_SAMPLED_CELLS = 500  # So many cells stand for a long column.
+_LONG_COLUMN = 4 * _SAMPLED_CELLS  # A shorter one is read whole, since a sample would save little.
+_FEWEST_WORDS = 100  # A sample with fewer is mostly gaps, and may have missed the numbers.
 _NO_ROWS = np.empty(0, np.intp)
 
 
@@ -86,26 +88,28 @@ def _without_symbol(column: pl.Series) -> tuple[pl.Series, str]:
 
 def _prose(columns: Sequence[pl.Series]) -> list[str]:
     """Return the long columns whose sample is all words, which spares reading each cell."""
-    samples = [c.gather_every(len(c) // _SAMPLED_CELLS) for c in columns if len(c) >= 2000]
+    samples = [c.gather_every(len(c) // _SAMPLED_CELLS) for c in columns if len(c) >= _LONG_COLUMN]
     samples = [s for s in samples if s.cast(pl.Float64, strict=False).null_count() == len(s)]
     readings = read_spellings([s for s in samples if _shown_mark(s) is None]).items()
     return [
         name
         for name, read in readings
-        if not read.numbers() and len(read.mixed) < 2 and (~read.gap).sum() > 100
+        if not read.numbers() and len(read.mixed) < 2 and (~read.gap).sum() > _FEWEST_WORDS
     ]
 
 
 def _cast(columns: Sequence[pl.Series], mark: str) -> Iterator[tuple[str, Array]]:
     """Yield the columns that hold only gaps and bare numbers with this decimal mark."""
-    batches, cells = list(stacks(columns)), pl.first()
+    batches = list(stacks(columns))
+    cells = pl.first()
     if mark == ",":
         batches = [(batch, text) for batch, text in batches if not _has_point(text)]
         cells = cells.str.replace(",", ".", literal=True)
     cells = cells.cast(pl.Float64, strict=False)
     casts = pl.collect_all([text.to_frame().lazy().select(cells) for _, text in batches])
     for batch, text in batches:
-        cast, height = casts.pop(0).to_series(), len(batch[0])
+        cast = casts.pop(0).to_series()  # popped, so that each is freed in turn
+        height = len(batch[0])
         with_words = set()
         if cast.null_count() > text.null_count():
             unread = (cast.is_null() & text.is_not_null()).arg_true()
@@ -119,7 +123,8 @@ def _cast(columns: Sequence[pl.Series], mark: str) -> Iterator[tuple[str, Array]
 def _settle(read: Spellings, given: str | None, usual: str | None) -> Numbers:
     """Choose a column's decimal mark: the user's, else its own evidence, else the table's."""
     votes = read.votes()
-    decimal = given or (usual if votes == 0 else "." if votes > 0 else ",")
+    shown = "." if votes > 0 else ","
+    decimal = given or (shown if votes else usual)
     values = read.comma if decimal == "," else read.point
     words = np.flatnonzero(np.isnan(values) & ~read.gap)
     numbers = Numbers(values, words, _NO_ROWS, decimal, read.unit, read.mixed)
@@ -136,18 +141,17 @@ def _read_texts(
     texts: Sequence[pl.Series], decimal: str | None, likely: str | None
 ) -> dict[str, Numbers]:
     """Cast the columns that are bare numbers, and read the rest both ways."""
-    split = {column.name: _without_symbol(column) for column in texts}
-    columns = {name: column for name, (column, _) in split.items()}
+    columns, symbols = {}, {}
+    for text in texts:
+        columns[text.name], symbols[text.name] = _without_symbol(text)
     marks = {name: decimal or _shown_mark(column) for name, column in columns.items()}
-    numbers = {
-        name: _finite(values, marks[name])._replace(unit=split[name][1])
-        for mark in ".,"
-        for name, values in _cast(
-            [c for n, c in columns.items() if (marks[n] or ".") == mark], mark
-        )
-    }
-    # Without its symbol, the zero that accountants write as $- would pass for a gap.
-    numbers = {n: r for n, r in numbers.items() if not (r.unit and np.isnan(r.values).any())}
+    numbers = {}
+    for mark in ".,":
+        alike = [column for name, column in columns.items() if (marks[name] or ".") == mark]
+        for name, values in _cast(alike, mark):
+            # Without its symbol, the zero that accountants write as $- would pass for a gap.
+            if not (symbols[name] and np.isnan(values).any()):
+                numbers[name] = _finite(values, marks[name])._replace(unit=symbols[name])
     readings = read_spellings([column for column in texts if column.name not in numbers])
     # Only columns that are mostly numbers speak for the table.
     votes = [r.votes() for r in readings.values() if 2 * r.numbers() > (~r.gap).sum()]
@@ -158,9 +162,14 @@ def _read_texts(
         # 1.234 casts like any number, yet may be a thousand and more.
         unsure = [columns[name] for name, read in numbers.items() if read.decimal is None]
         more = read_spellings([c for c in unsure if _has_point(c)])
-        readings |= {name: read._replace(unit=split[name][1]) for name, read in more.items()}
+        readings |= {name: read._replace(unit=symbols[name]) for name, read in more.items()}
         points |= any(read.votes() > 0 for read in more.values())
-    usual = None if commas and points else "," if commas else "." if points else likely
+    if commas and points:
+        usual = None
+    elif commas or points:
+        usual = "," if commas else "."
+    else:
+        usual = likely
     return numbers | {name: _settle(read, decimal, usual) for name, read in readings.items()}
 
 
@@ -178,7 +187,8 @@ def _lists_options(column: pl.Series, beside_points: bool) -> bool:
     ticks = [list(map(int, cell.split(","))) for cell in cells if "," in cell]
     if len(ticks) < 2 or any(len(set(options)) < len(options) for options in ticks):
         return False
-    firsts, later = [options[0] for options in ticks], [max(options[1:]) for options in ticks]
+    firsts = [options[0] for options in ticks]
+    later = [max(options[1:]) for options in ticks]
     return median(firsts) <= max(later) and (beside_points or max(map(len, ticks)) > 2)
 
 
@@ -197,7 +207,8 @@ def read_durations(column: pl.Series) -> Numbers | None:
     """Read cells such as ``30:15:00``, ``1 day, 6:15:00`` or ``PT5M`` as seconds, if any are."""
     if column.dtype != pl.String:
         return None
-    text, values = tidy(column), np.full(len(column), np.nan)
+    text = tidy(column)
+    values = np.full(len(column), np.nan)
     seconds = pl.sum_horizontal(
         pl.col(part).cast(pl.Float64, strict=False) * length
         for part, length in {"d": 86400, "h": 3600, "m": 60, "s": 1}.items()
@@ -206,7 +217,7 @@ def read_durations(column: pl.Series) -> Numbers | None:
     for pattern in (_CLOCK, _ISO_DURATION):
         parts = text.str.extract_groups(pattern).struct.unnest()
         values = np.fmax(values, parts.select(signed).to_series().to_numpy())
-    values[text.is_in(["p", "pt"]).fill_null(False).to_numpy()] = np.nan
+    values[text.is_in(["p", "pt"]).fill_null(False).to_numpy()] = np.nan  # these have no part
     words = np.flatnonzero(np.isnan(values) & text.is_not_null().to_numpy())
     return None if np.isnan(values).all() else Numbers(values, words, unit=DURATION)
 

@@ -125,7 +125,8 @@ class HeldSource(Source):
 
     def __init__(self, piece: Piece) -> None:
         table = piece.table
-        self.piece, self.name, self.n_rows = piece, table.source, table.cells.height
+        self.piece = piece
+        self.name, self.n_rows = table.source, table.cells.height
         self.names, self.header = table.cells.columns, table.header
         self.row_labels, self.notes = table.row_labels, table.notes
 

@@ -36,7 +36,7 @@ _MULTIPLE = re.compile(r"\W?(k|m|b|mn|bn|mio|tsd)")  # 1.2k is not in the unit o
 _PREFIXED = {f"m{unit.lower()}": unit for unit in ("W", "Wh", "J", "V", "Pa", "Hz", "\u03a9")}
 _MOST_UNITS = 4  # more endings than this are those of codes, such as seat 12C
 _USUAL_SHARE = 0.9  # of the cells with a unit; "th" ends fewer of the days of a month
-_BATCH_CELLS = 2**17
+_BATCH_CELLS = 2**17  # Short columns are joined up to this length, since each call has a cost.
 
 
 class Spellings(NamedTuple):
@@ -86,8 +86,10 @@ def _read_both(text: pl.Series) -> tuple[Array, Array]:
     point, comma = _floats(text), _floats(text.str.replace(",", ".", literal=True))
     comma[text.str.contains(".", literal=True).fill_null(False).to_numpy()] = np.nan
     places = text.str.contains(r"[.,' ][0-9]{3}([.,]|$)").arg_true()
+    if not len(places):  # no cell has a thousands mark
+        return point, comma
     suspects = text[places]
-    for decimal, values in ((".", point), (",", comma)) if len(places) else ():
+    for decimal, values in ((".", point), (",", comma)):
         marks = [mark for mark in ".,' " if mark != decimal]
         western = rf"[1-9][0-9]{{0,2}}([{''.join(marks)}][0-9]{{3}})+"
         indian = r"[1-9][0-9]?(,[0-9]{2})+,[0-9]{3}"
@@ -106,9 +108,8 @@ def _split_units(text: pl.Series) -> tuple[pl.Series, pl.Series]:
     signs = pl.col("sign") + pl.col("minus") + pl.col("close")
     paired = signs.str.contains("(", literal=True) == (pl.col("close") == ")")
     signed = pl.when(signs.str.contains("[-(]")).then("-" + pl.col("digits")).otherwise("digits")
-    unit = pl.col("before").str.strip_chars(". ") + pl.col("after").fill_null("").str.replace(
-        r"^(\pL{2,})s$", "$1"
-    )
+    singular = pl.col("after").fill_null("").str.replace(r"^(\pL{2,})s$", "$1")
+    unit = pl.col("before").str.strip_chars(". ") + singular
     split = parts.select(number=pl.when(paired).then(signed), unit=unit)
     return split["number"], split["unit"].fill_null("")
 
@@ -143,8 +144,11 @@ def read_spellings(columns: Sequence[pl.Series]) -> dict[str, Spellings]:
     """Read text columns of one length both ways."""
     found: dict[str, Spellings] = {}
     for batch, text in stacks(columns):
-        (point, comma), gap = _read_both(text), text.is_null().to_numpy(writable=True)
-        rest, height = np.flatnonzero(np.isnan(point) & np.isnan(comma) & ~gap), len(batch[0])
+        height = len(batch[0])
+        point, comma = _read_both(text)
+        gap = text.is_null().to_numpy(writable=True)
+        rest = np.flatnonzero(np.isnan(point) & np.isnan(comma) & ~gap)
+        # Each column gets views of the batch's arrays, so what is read below reaches it.
         parts = (part.reshape(len(batch), height) for part in (point, comma, gap))
         found |= {
             column.name: Spellings(*arrays) for column, *arrays in zip(batch, *parts, strict=True)
@@ -157,7 +161,8 @@ def read_spellings(columns: Sequence[pl.Series]) -> dict[str, Spellings]:
         units = _with_prefix_case(units, text[rest])
         point[rest], comma[rest] = _read_both(numbers)
         with_unit = (units != "").to_numpy() & ~np.isnan(np.fmax(point[rest], comma[rest]))
-        (places, rows), units = np.divmod(rest[with_unit], height), units.filter(with_unit)
+        units = units.filter(with_unit)
+        places, rows = np.divmod(rest[with_unit], height)  # a column's in the batch, and its rows
         for place, start, count in zip(
             *np.unique(places, return_index=True, return_counts=True), strict=True
         ):

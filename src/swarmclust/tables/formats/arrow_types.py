@@ -98,7 +98,8 @@ def polars_columns(stored: pa.Table) -> list[pl.Series]:
     known = [place for place, field in enumerate(fields) if not _needs_text(field)]
     numbered = stored.select(known).rename_columns(list(map(str, known)))
     frame = pl.DataFrame(pl.from_arrow(numbered, rechunk=False))
-    converted, columns = dict(zip(known, frame, strict=True)), []
+    converted = dict(zip(known, frame, strict=True))
+    columns = []
     for place, field in enumerate(fields):
         if place not in converted:
             cells = _column_text(field, stored.column(place))

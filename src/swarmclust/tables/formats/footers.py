@@ -32,13 +32,15 @@ def unnamed_index(schema: Any) -> frozenset[str]:
 
 
 def _for_pandas(noted: dict[str, Any], changed: set[str]) -> dict[str, Any]:
+    """Return pandas' notes, without the types of the columns that are new or `changed`."""
     columns = [
         column | {"numpy_type": "object", "pandas_type": "object", "metadata": None}
         if column.get("field_name") in changed
         else column
         for column in noted.get("columns", [])
     ]
-    listed, index = {column.get("field_name") for column in columns}, []
+    listed = {column.get("field_name") for column in columns}
+    index = []
     for level in noted.get("index_columns", []):
         if isinstance(level, dict) and level["name"] in changed - listed:
             level = level["name"]  # a named range, which is now a column
@@ -57,7 +59,8 @@ def _for_pandas(noted: dict[str, Any], changed: set[str]) -> dict[str, Any]:
 
 def _for_spark(noted: dict[str, Any], changed: set[str], schema: Any) -> dict[str, Any] | None:
     """Return Spark's schema of the new file, or None if Spark had better work it out."""
-    known, fields = {field["name"]: field for field in noted.get("fields", [])}, []
+    known = {field["name"]: field for field in noted.get("fields", [])}
+    fields = []
     for field in schema:
         if field.name in known and field.name not in changed:
             fields.append(known[field.name])

@@ -72,7 +72,8 @@ def _read_rows(path: Path, starts: Array, wanted: Container[str] | None, part: s
 def describe_ipc(path: Path) -> StoredFile:
     """Return what a folder needs to know of one of its files."""
     with _opened(path, path) as (schema, batches):
-        wanted_names(path, schema, None)
+        wanted_names(path, schema, None)  # refuses repeated names
         sizes = [(batch.num_rows, batch.get_total_buffer_size()) for batch in batches(slice(None))]
-    starts, n_bytes = np.cumsum([0, *(rows for rows, _ in sizes)]), sum(n for _, n in sizes)
+    starts = np.cumsum([0, *(n_rows for n_rows, _ in sizes)])
+    n_bytes = sum(size for _, size in sizes)
     return StoredFile(path, int(starts[-1]), n_bytes, schema, partial(_read_rows, path, starts))

@@ -17,8 +17,8 @@ from swarmclust.tables.formats.total_rows import ends_in_a_totals_name, find_tot
 from swarmclust.tables.spellings import MISSING
 from swarmclust.tables.table import Table
 
-HEAD_ROWS = 80
-_HEAD_COLUMNS = 100
+HEAD_ROWS = 80  # The layout is found from so many rows.
+_HEAD_COLUMNS = 100  # The first columns are evidence enough.
 _FIRST_ROWS = 9  # So many rows show which columns hold numbers.
 _NUMBER = re.compile(
     r"[-+(\u2212$€£¥ ]*[.,]?\d[\d.,'\s]*(e[-+]?\d+)?(\s[^\W\d]{1,3}|[%$€£¥)-])?"
@@ -82,12 +82,14 @@ def _numbered_header(source: str, rows: TextRows, numeric: list[int], place: int
     first, *body = [[row[j].strip() for j in numeric if j < len(row)] for row in rows if any(row)]
     if len(first) < 2 or not body or not all(cell.isdecimal() for cell in first):
         return False
-    start, steps = int(first[0]), set(np.diff([float(cell) for cell in first]))
+    start = int(first[0])
+    steps = set(np.diff([float(cell) for cell in first]))
     counting = steps == {1} and (start == 0 or 1900 <= start <= 2100)
     even = len(steps) == 1 and min(steps) > 0
     fractions = all(not cell.lstrip("-").isdecimal() for row in body for cell in row)
     if fractions and (counting or (even and len(body) >= 10)):
         return True
+    # A short run, or just 0 and 1, is too likely by chance to trouble the user with.
     if not (counting or (even and len(first) >= 6)) or (len(first) < 3 and start == 0):
         return False
     raise ValueError(
@@ -220,12 +222,13 @@ def find_layout(source: str, head: TextRows, header_row: int | None) -> Layout:
 def _plain_layout(source: str, head: TextRows, filled: list[int]) -> Layout:
     """Find the header by where words give way to numbers. `filled` lists the rows with cells."""
     width = min(max(map(len, head)), _HEAD_COLUMNS)
+    # A row or a column is spelled with the letter of each cell, as in "wnn" for a name and numbers.
     kinds = {i: "".join(map(cell_kind, head[i][:width])).ljust(width) for i in filled}
     body = ["".join(c) for c in zip(*(kinds[i] for i in filled[len(filled) // 2 :]), strict=True)]
     numeric = [j for j, column in enumerate(body) if column.count("n") > column.count("w")]
-    marks = {i: "".join(kinds[i][j] for j in numeric) for i in filled}
+    in_numeric = {i: "".join(kinds[i][j] for j in numeric) for i in filled}
     variety = {i: len({cell.strip() for cell in head[i][:width]} - {""}) for i in filled}
-    if not numeric:
+    if not numeric:  # the header is then the first row with two different cells
         header = max(filled[:20], key=lambda i: min(variety[i], 2))
         return Layout(header, header + 1)
 
@@ -233,29 +236,28 @@ def _plain_layout(source: str, head: TextRows, filled: list[int]) -> Layout:
         """A wide row of numbers. A narrow one may be a note, such as "Rows: 200"."""
         wide = 2 * (width - kinds[i].count(" ")) > sum(bool(column.strip()) for column in body)
         note = kinds[i].rstrip() == "wn" and (0 in numeric or head[i][0].rstrip().endswith(":"))
-        return (
-            "n" in marks[i] and "w" not in marks[i] and (wide or "w" not in kinds[i]) and not note
-        )
+        has_numbers = "n" in in_numeric[i] and "w" not in in_numeric[i]
+        return has_numbers and (wide or "w" not in kinds[i]) and not note
 
     first = next((i for i in filled if is_data(i)), filled[-1] + 1)
-    named = [i for i in filled if i < first and "w" in marks[i]]
+    named = [i for i in filled if i < first and "w" in in_numeric[i]]
     if not named:
         first = min(first, filled[-1])
         if _numbered_header(source, head[first:], numeric, first):
             return Layout(first, first + 1)
         # Words over the text columns alone, with nothing over the numbers.
-        titled = [i for i in filled if i < first and not marks[i].strip() and variety[i] > 1]
+        titled = [i for i in filled if i < first and not in_numeric[i].strip() and variety[i] > 1]
         if titled:
             return Layout(titled[-1], titled[-1] + 1)
-        return Layout(None, next(i for i in filled if marks[i].strip() and i in kinds))
+        return Layout(None, next(i for i in filled if in_numeric[i].strip()))
     # Numbers may be names too, but not below a row of nothing but names.
-    widest = next((i for i in named if variety[i] > 1), named[0])
-    worded = [i for i in named if "n" not in marks[i] or i == widest]
+    first_varied = next((i for i in named if variety[i] > 1), named[0])
+    worded = [i for i in named if "n" not in in_numeric[i] or i == first_varied]
     remarks = {i for i in worded if head[i][0].startswith("#")}
     # Of equally wide rows, take one that follows an empty row or a remark, or else the first.
     set_off = {i for i in worded if i - 1 not in kinds or i - 1 in remarks}
     header = max(worded, key=lambda i: (variety[i], i if i in set_off else 0))
-    if variety[header] == 1 and len(numeric) > 2 and "n" not in marks[header]:
+    if variety[header] == 1 and len(numeric) > 2 and "n" not in in_numeric[header]:
         return Layout(None, header + 1)  # a title, and no header
     has_units = _starts_with_units(head[header + 1 :], head[header], numeric)
     return Layout(header, header + 2 if has_units else header + 1)
@@ -287,7 +289,8 @@ def _repeated_headers(table: Table, empty: Array) -> Array:
     ]
     if not measured:
         return empty[:0]
-    repeats = named = cells[:, measured[0]].is_in(names).arg_true()
+    named = cells[:, measured[0]].is_in(names).arg_true()
+    repeats = named
     for j in measured:
         repeats = repeats.filter(cells[:, j][repeats] == names[j])
     below_empty = empty[empty > np.arange(len(empty))] + 1  # not those right below the header
@@ -304,13 +307,9 @@ def _repeated_headers(table: Table, empty: Array) -> Array:
     return repeats.to_numpy()
 
 
-def trim(table: Table, text: bytes | None = None) -> Table:
-    """Drop empty rows, repeated headers, totals and nameless empty columns from text cells.
-
-    Where the rows of a `text` file hold only numbers, bare separators between them are a record
-    with every value missing, and stay.
-    """
+def _without_empty_rows_and_headers(table: Table, text: bytes | None) -> Table:
     empty = _empty_rows(table.cells)
+    # An empty row is an inner one unless every row below it is empty too.
     inner = empty < table.cells.height - len(empty) + np.arange(len(empty))
     if inner.any() and text is not None and not _BLANK_LINE.search(text):
         kinds = {
@@ -322,16 +321,28 @@ def trim(table: Table, text: bytes | None = None) -> Table:
         table = table.noting(f"Skipped empty {table.where(empty[inner])}.")
     if len(repeats := _repeated_headers(table, empty)):
         table = table.noting(f"Skipped the header again in {table.where(repeats)}.")
-    if len(skipped := np.r_[empty, repeats]):
-        table = table.without(skipped)
+    skipped = np.r_[empty, repeats]
+    return table.without(skipped) if len(skipped) else table
+
+
+def _without_totals(table: Table) -> Table:
     if totals := find_totals(table.cells):
         hold = "holds" if len(totals) == 1 else "hold"
         table = table.noting(f"Skipped {table.where(np.array(totals))}, which {hold} totals.")
-        table = table.without(totals)
-    elif ends_in_a_totals_name(table.cells):
-        table = table.noting(
-            f"Kept row {table.rows[-1]}, whose values are not the totals of the rest."
-        )
+        return table.without(totals)
+    if ends_in_a_totals_name(table.cells):
+        last = table.rows[-1]
+        return table.noting(f"Kept row {last}, whose values are not the totals of the rest.")
+    return table
+
+
+def trim(table: Table, text: bytes | None = None) -> Table:
+    """Drop empty rows, repeated headers, totals and nameless empty columns from text cells.
+
+    Where the rows of a `text` file hold only numbers, bare separators between them are a record
+    with every value missing, and stay.
+    """
+    table = _without_totals(_without_empty_rows_and_headers(table, text))
     kept = [
         place
         for place, name in enumerate(table.header)

@@ -23,7 +23,7 @@ from swarmclust.tables.formats.stored import (
 from swarmclust.tables.table import Table
 from swarmclust.tables.texts import as_text
 
-_SAMPLED_ROWS = 10_000
+_SAMPLED_ROWS = 10_000  # So many show which type a file's INT96 timestamps need.
 _CELLS_WORTH_THREADS = 2**21  # fewer are read in milliseconds, or as one of a folder's many parts
 
 
@@ -99,7 +99,8 @@ def _read_rows(
         index = [
             c for c in _counted_index(reader, schema, part) if wanted is None or c.name in wanted
         ]
-        int96, stored = _int96_columns(reader).intersection(names), _arrow_rows(reader, names, rows)
+        int96 = _int96_columns(reader).intersection(names)
+        stored = _arrow_rows(reader, names, rows)
     if not int96 and not index:
         return stored.replace_schema_metadata(schema.metadata)
     columns = arrow_columns(stored)
@@ -128,12 +129,14 @@ def describe_parquet(path: Path) -> StoredFile:
     """Return what a folder needs to know of one of its files."""
     with _opened(path, path) as reader:
         footer, schema = reader.metadata, _file_schema(reader)
-        wanted_names(path, schema, None)
+        wanted_names(path, schema, None)  # refuses repeated names
         n_bytes = sum(footer.row_group(i).total_byte_size for i in range(footer.num_row_groups))
         is_altered = _int96_columns(reader) or _counted_index(reader, schema, slice(0))
-    read = partial(_read_rows, path, path) if is_altered else partial(_read_unaltered, path, schema)
-    if is_altered:  # only their values show whether INT96 timestamps need nanoseconds
+    if is_altered:  # reading adds a column or changes a type
+        read = partial(_read_rows, path, path)
         schema = read(None, slice(_SAMPLED_ROWS)).schema
+    else:
+        read = partial(_read_unaltered, path, schema)
     return StoredFile(path, footer.num_rows, n_bytes, schema, read)
 
 

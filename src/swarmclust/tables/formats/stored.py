@@ -50,7 +50,7 @@ def reporting_faults(source: object) -> Iterator[None]:
 
 
 def wanted_names(source: object, schema: Any, wanted: Container[str] | None) -> list[str]:
-    """Return those of a file's columns that are `wanted`, or all for None."""
+    """Return those of a file's columns that are `wanted`, or all for None. No name may repeat."""
     names = schema.names
     if len(set(names)) < len(names):
         raise ValueError(f"{source} has two columns of one name. Rename one of them.")

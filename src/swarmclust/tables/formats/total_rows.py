@@ -3,6 +3,7 @@
 A row is known for a total by its values. A name such as "Total" only lowers the evidence needed.
 """
 
+import math
 import re
 
 import numpy as np
@@ -20,7 +21,7 @@ _SUMMARY = f"{_TOTAL}|{_STATISTIC.removeprefix('(?i)')}"
 _EXAMINED_COLUMNS = 100  # The first columns are evidence enough.
 _LAST_ROWS = 3  # A total may be followed by a note or two.
 _MOST_STATISTICS = 10  # It may also be followed by rows such as Average, Min and Max.
-_SAMPLED_ROWS = 100
+_SAMPLED_ROWS = 100  # A row that does not outweigh so many others is no total of them all.
 _FEWEST_TERMS = 6  # fewer small whole numbers add up to the next one by chance
 _ROUNDING = 0.005  # of a named total, whose terms may be shown with fewer digits than were added
 
@@ -49,7 +50,8 @@ def _is_total(row: Array, terms: Array, named: bool) -> bool:
 
 def _subtotals(values: Array, named: Array) -> list[int]:
     """Return the `named` rows if they add up their groups, as "total eclipse" rows would not."""
-    found, start = list[int](), int(named[0])
+    found: list[int] = []
+    start = 1 if named[0] else 0  # a total in the first row is in no group
     for row in (np.flatnonzero(named[1:]) + 1).tolist():
         if row > start:  # otherwise it may add up the subtotals above it
             if _is_total(values[row], values[start:row], named=True):
@@ -70,13 +72,15 @@ def _is_statistic(row: Array, terms: Array, among_others: bool) -> bool:
         return False
     row, known = row[filled], np.ma.masked_invalid(terms[:, filled])
     statistics = [known.mean(0), np.ma.median(known, 0), known.count(0), known.std(0, ddof=1)]
-    statistics += [known.std(0), known.min(0), known.max(0)] if among_others else []
+    if among_others:
+        statistics += [known.std(0), known.min(0), known.max(0)]
     return any(np.allclose(figures, row, _ROUNDING, _ROUNDING) for figures in statistics)
 
 
 def _may_be_totals(cells: pl.DataFrame, rows: list[int]) -> list[int]:
     """Return the `rows` that are named, or outweigh a sample. This spares reading a long table."""
-    sample = np.setdiff1d(np.arange(0, cells.height, -(-cells.height // _SAMPLED_ROWS)), rows)
+    step = math.ceil(cells.height / _SAMPLED_ROWS)
+    sample = np.setdiff1d(np.arange(0, cells.height, step), rows)
     values = np.nan_to_num(_values(cells[[*rows, *sample.tolist()]]))
     suspects, others = np.abs(values[: len(rows)]), values[len(rows) :]
     one_sign = (others >= 0).all(axis=0) | (others <= 0).all(axis=0)
@@ -107,22 +111,22 @@ def find_totals(cells: pl.DataFrame) -> list[int]:
     ends = _may_be_totals(cells, [*range(max(end - _LAST_ROWS, 2), height), 0])
     if not ends:
         return []
-    values, data = _values(cells), np.ones(height, bool)
-    found = cells.select(pl.any_horizontal(pl.all().str.contains(_TOTAL))).to_series()
-    named = found.fill_null(False).to_numpy()
-    data[_subtotals(values, named)] = False
+    values = _values(cells)
+    has_name = pl.any_horizontal(pl.all().str.contains(_TOTAL)).fill_null(False)
+    named = cells.select(has_name).to_series().to_numpy()
+    is_data = np.ones(height, bool)
+    is_data[_subtotals(values, named)] = False
     for row in ends:
-        terms = values[:row][data[:row]] if row else values[1:][data[1:]]
+        others = slice(1, None) if row == 0 else slice(row)
+        terms = values[others][is_data[others]]
         # Numbers below a row show that the table goes on, unless they are statistics.
-        last = all(
+        is_outermost = row == 0 or all(
             np.isnan(values[later]).all() or _is_named(cells, later, _STATISTIC)
-            for later in range(row + 1, height if row else 0)
+            for later in range(row + 1, height)
         )
-        alone = cells.width == 1  # a lone column has no room for a total's name
-        if (last and not alone and _is_total(values[row], terms, named[row])) or (
-            row
-            and _is_named(cells, row, _STATISTIC)
-            and _is_statistic(values[row], terms, height - end > 1)
-        ):
-            data[row] = False
-    return np.flatnonzero(~data).tolist()
+        # A lone column has no room for a total's name.
+        is_total = is_outermost and cells.width > 1 and _is_total(values[row], terms, named[row])
+        may_be_statistic = row > 0 and _is_named(cells, row, _STATISTIC)
+        if is_total or (may_be_statistic and _is_statistic(values[row], terms, height - end > 1)):
+            is_data[row] = False
+    return np.flatnonzero(~is_data).tolist()
