@@ -22,6 +22,11 @@ from swarmclust.cli.reproduce import reproduce
 from swarmclust.cli.sql import sql
 from swarmclust.common.host import claim_process
 
+# A shell reports death by a signal as 128 plus the signal's number.
+_INTERRUPTED = 130
+_CLOSED_PIPE = 141
+_TERMINATED = 143
+
 app = App("swarmclust", help="Find better clusters, sooner.", version=__version__)
 app.command(fit)
 app.command(predict)
@@ -55,11 +60,11 @@ def _run() -> int | str:
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except (ValueError, OSError, MemoryError) as error:
         # Whatever could not be printed must not be tried again as Python exits.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141 if isinstance(error, BrokenPipeError) else f"Error: {_explain(error)}"
+        return _CLOSED_PIPE if isinstance(error, BrokenPipeError) else f"Error: {_explain(error)}"
     return 0
 
 
@@ -73,9 +78,9 @@ def main() -> None:
     warnings.filterwarnings("ignore", "A network error occurred|Invalid cache")
     for decoder in ("PIL", "tifffile", "imagecodecs"):
         logging.getLogger(decoder).addHandler(logging.NullHandler())
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))  # so that drafts are removed
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(_TERMINATED))  # so that drafts are removed
     reserve_stdout()
     try:
         sys.exit(_run())
     finally:
-        gc.freeze()  # nor is there any point in collecting on the way out
+        gc.freeze()  # collecting garbage would only delay the exit

@@ -84,7 +84,7 @@ def compare(
     if jobs is not None and jobs < 1 and jobs != -1:
         raise ValueError(f"--jobs must be at least 1; got {jobs}.")
     from swarmclust import comparison
-    from swarmclust.cli.sheets import show_sheets
+    from swarmclust.cli.text_tables import show_tables
     from swarmclust.comparison import cases, tables, terms
     from swarmclust.comparison.folder import check_apart
     from swarmclust.comparison.parsing import read_objective
@@ -123,5 +123,5 @@ def compare(
     shown = [tables.main_table(result)]
     if len(datasets) == 1:  # the main table then leaves room for more
         shown = [*tables.summary_tables(result, result.study.cases[0]), *shown]
-    show_sheets(shown, terms.terms(result) + terms.troubles(result))
+    show_tables(shown, terms.terms(result) + terms.troubles(result))
     notice(f"Wrote {out / ('report.html' if figures else 'summary.md')} and the tables beside it.")

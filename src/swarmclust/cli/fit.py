@@ -158,9 +158,10 @@ def fit(
     )
     parameters = {"n_clusters": _auto_or(int, "-k", k), "method": method, "random_state": seed}
     parameters |= _parameters(tuning or Tuning())
+    # One --names is split at its commas. Repeated ones are each a whole name.
     result = run_fit(job, request, names=names[0] if len(names) == 1 else names, **parameters)
     flags = parameters | request._asdict() | asdict(job.reading) | {"names": names} | files
-    flags["metric"] = parameters.get("metric")
+    flags["metric"] = parameters.get("metric")  # the request has this key too, and it is empty
     result.command = command_line(["fit", bare_name(data)], flags)
     summary = result.summary
     summary.notes = list(map(with_flags, summary.notes))
@@ -175,4 +176,5 @@ def fit(
         notice(*summary.warnings)
         sys.stdout.write(json_module.dumps(summary.as_json(method)) + "\n")
     else:
-        (notice if out == STDOUT else show)(repr(result))
+        print_summary = notice if out == STDOUT else show
+        print_summary(repr(result))

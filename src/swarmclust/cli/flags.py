@@ -25,7 +25,6 @@ _RENAMED = {
     "min_cluster_size": "--min-size",
     "max_cluster_size": "--max-size",
 }
-_QUOTE = "'"
 _PARAMETERS = (
     "categorical|columns|cutoff|data|decimal|describe|details|download|effort|encoding|exclude"
     "|fuzziness|header_row|id|include|kernel|label|label_image|max_clusters|max_evaluations"
@@ -61,7 +60,7 @@ def command_line(arguments: Sequence[str], parameters: Mapping[str, Any]) -> str
 
 def _as_flag(match: re.Match[str]) -> str:
     flag, value = flag_of(match[1]), match[2]
-    return flag if value in (None, "True") else f"{flag} {shlex.quote(value.strip(_QUOTE))}"
+    return flag if value in (None, "True") else f"{flag} " + shlex.quote(value.strip("'"))
 
 
 def with_flags(text: str) -> str:

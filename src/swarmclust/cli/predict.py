@@ -76,4 +76,5 @@ def predict(
             report, changes, command_line(["predict", bare_name(model), bare_name(data)], flags)
         )
         notice(f"Wrote {report}.")
-    (notice if job.out == STDOUT else show)(changes_text(changes))
+    print_summary = notice if job.out == STDOUT else show
+    print_summary(changes_text(changes))

@@ -30,11 +30,11 @@ def reproduce(
         seed: Decides the seed of every run.
         jobs: The most runs at once. By default, the usable cores.
     """
-    from swarmclust.cli.sheets import show_sheets
+    from swarmclust.cli.text_tables import show_tables
     from swarmclust.comparison.papers import reproduction
 
     screen = reproduction.reproduce(
         paper, out, data=data, download=download, runs=runs, seed=seed, n_jobs=jobs, verbose=True
     ).screen
-    show_sheets(screen.tables, [screen.title, *map(with_flags, screen.notes)])
+    show_tables(screen.tables, [screen.title, *map(with_flags, screen.notes)])
     notice(f"Wrote {out / 'report.html'} and the tables beside it.")

@@ -54,9 +54,10 @@ def _check_whole(image: Any, file: BinaryIO) -> None:
 
 
 def _decode(image: Any, file: BinaryIO, depth: int) -> Array:
-    """Return grey or RGB, followed by any opacity. Both libraries make that of a colour key."""
+    """Return grey or RGB, followed by any opacity, which a PNG's transparent colour also gives."""
     forgives_damage = ImageFile.LOAD_TRUNCATED_IMAGES
-    # Pillow cuts 16 bits to 8, and misses the transparent value of 2-bit and 4-bit grey.
+    # Pillow cuts 16 bits to 8, misses the transparent value of 2-bit and 4-bit grey, and pads a
+    # damaged file if the process has told it to.
     if (
         depth == 16
         or (depth < 8 and image.mode == "L")
@@ -82,14 +83,16 @@ def read_bitmap(source: str, file: BinaryIO) -> Raster:
     file.seek(0)
     header = file.read(_PNG_DEPTH_OFFSET + 1)
     file.seek(0)
-    # Pillow's own `with` keeps the pixels.
+    # Pillow's own `with` would close the file but keep its copy of the pixels.
     with closing(_open(source, file, header)) as image:
         check_size(source, *image.size)
         pages = getattr(image, "n_frames", 1)
         depth = header[_PNG_DEPTH_OFFSET] if image.format == "PNG" else 8
-        pixels, alpha = np.atleast_3d(_decode(image, file, depth)), None
+        pixels = np.atleast_3d(_decode(image, file, depth))
+        alpha = None
         if pixels.shape[2] not in (len(GREY), len(RGB)):
-            pixels, alpha = pixels[..., :-1], opacity(pixels[..., -1], np.iinfo(pixels.dtype).max)
+            alpha = opacity(pixels[..., -1], np.iinfo(pixels.dtype).max)
+            pixels = pixels[..., :-1]
         profile = None if image.mode == "CMYK" else image.info.get("icc_profile")
         metadata = Metadata(GREY if pixels.shape[2] == 1 else RGB, profile)
         # Pillow turns a TIFF as it loads it, and then drops the tag.

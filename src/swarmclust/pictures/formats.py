@@ -14,7 +14,14 @@ from swarmclust.common.notices import notice
 from swarmclust.common.words import listed
 from swarmclust.files.atomic import whole_file
 from swarmclust.pictures.bitmaps import read_bitmap
-from swarmclust.pictures.raster import GREY, RGB, Metadata, Raster, UnsupportedPictureError, widened
+from swarmclust.pictures.raster import (
+    GREY,
+    RGB,
+    Metadata,
+    Raster,
+    UnsupportedPictureError,
+    alpha_in_type,
+)
 
 _TIFF_SIGNATURES = (b"II", b"MM")  # Its two byte orders.
 _TIFF_SUFFIXES = (".tif", ".tiff")
@@ -113,7 +120,7 @@ def write_picture(path: Path, pixels: Array, metadata: Metadata, alpha: Array | 
         if pixels.dtype == np.uint16 and alpha is not None:  # Pillow has no such mode
             from imagecodecs import png_encode
 
-            pixels = np.dstack([pixels, widened(alpha, pixels.dtype)])
+            pixels = np.dstack([pixels, alpha_in_type(alpha, pixels.dtype)])
             draft.write_bytes(png_encode(pixels, level=2))
         else:
             _write_bitmap(draft, pillow_image(pixels, alpha), metadata.profile)

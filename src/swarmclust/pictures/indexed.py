@@ -11,7 +11,7 @@ from swarmclust.common.arrays import Array
 from swarmclust.pictures.formats import keeps_own_type, notice_losses, pillow_image, write_picture
 from swarmclust.pictures.raster import GREY, Metadata, Raster
 
-_PREVIEW_SIDE = 900
+_PREVIEW_SIDE = 900  # pixels, which is about the width of a report
 
 
 @dataclass
@@ -89,9 +89,11 @@ class IndexedPicture:
 
     def preview(self, palette: Array, labels: Array) -> bytes:
         """Return the recoloured picture as a small PNG file."""
-        thin = (slice(None, None, max(max(self.index.shape) // (2 * _PREVIEW_SIDE), 1)),) * 2
-        pixels = replace(self, index=self.index[thin])._spread(self._screen_colors(palette)[labels])
-        image = pillow_image(pixels, None if self.alpha is None else self.alpha[thin])
+        # Skipping pixels is quick, and twice the final size leaves enough to smooth over.
+        step = max(max(self.index.shape) // (2 * _PREVIEW_SIDE), 1)
+        thinned = replace(self, index=self.index[::step, ::step])
+        pixels = thinned._spread(self._screen_colors(palette)[labels])
+        image = pillow_image(pixels, None if self.alpha is None else self.alpha[::step, ::step])
         image.thumbnail((_PREVIEW_SIDE, _PREVIEW_SIDE))
         image.save(file := io.BytesIO(), "PNG", icc_profile=self.metadata.profile)
         return file.getvalue()
@@ -145,7 +147,8 @@ def _distinct(codes: Array, seen: Array | None) -> tuple[Array, Array, Array]:
         table = np.zeros(top + 1, np.uint32)
         np.add.at(table, visible, np.uint32(1))
         distinct = np.flatnonzero(table).astype(codes.dtype)
-        counts, table[distinct] = table[distinct].astype(np.intp), np.arange(len(distinct))
+        counts = table[distinct].astype(np.intp)
+        table[distinct] = np.arange(len(distinct))  # it now gives each code's place
         index = table[codes]
     else:
         distinct, inverse, counts = np.unique(visible, return_inverse=True, return_counts=True)

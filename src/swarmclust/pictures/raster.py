@@ -88,7 +88,7 @@ def opacity(alpha: Array, opaque: float) -> Array:
     return np.ceil(np.nan_to_num(alpha * 255.0 / opaque)).clip(0, 255).astype(np.uint8)
 
 
-def widened(alpha: Array, kind: np.dtype[Any]) -> Array:
+def alpha_in_type(alpha: Array, kind: np.dtype[Any]) -> Array:
     """Return opacity on the scale of a type: up to 1 for floats, else up to its largest value."""
     if kind.kind == "f":
         return (alpha / 255).astype(kind)

@@ -22,9 +22,9 @@ from swarmclust.pictures.raster import (
     Metadata,
     Raster,
     UnsupportedPictureError,
+    alpha_in_type,
     check_size,
     opacity,
-    widened,
 )
 
 _NO_DATA_TAG = 42113
@@ -190,7 +190,7 @@ def _alpha_position(page: Any) -> tuple[int | None, bool]:
         if kind in (EXTRASAMPLE.ASSOCALPHA, EXTRASAMPLE.UNASSALPHA):
             return position, kind == EXTRASAMPLE.ASSOCALPHA
     untagged_rgba = page.photometric == PHOTOMETRIC.RGB and first == page.samplesperpixel == 4
-    return 3 if untagged_rgba else None, False
+    return (3 if untagged_rgba else None), False
 
 
 def _read_page(source: str, page: Any, mask: Any) -> Raster:
@@ -202,7 +202,8 @@ def _read_page(source: str, page: Any, mask: Any) -> Raster:
         )
     no_data = _no_data_value(page)
     page.nodata = no_data or 0  # It fills the tiles that a sparse file leaves out.
-    values, alpha, notes = _stored_values(source, page), None, []
+    values = _stored_values(source, page)
+    alpha, notes = None, []
     position, premultiplied = _alpha_position(page)
     if position is not None:
         stored_alpha, values = values[..., position], np.delete(values, position, axis=2)
@@ -278,9 +279,9 @@ def read_tiff(source: str, file: BinaryIO) -> Raster:
 def write_tiff(path: Path, pixels: Array, metadata: Metadata, alpha: Array | None) -> None:
     """Write pixels in their own type. Hidden ones get the no-data value, or else an opacity."""
     no_data = metadata.no_data
-    # A centre may fall on the no-data value.
+    # If a centre falls on the no-data value, that value can no longer mark the hidden pixels.
     if alpha is not None and (no_data is None or (pixels[alpha > 0] == no_data).any()):
-        pixels, no_data = np.dstack([pixels, widened(alpha, pixels.dtype)]), None
+        pixels, no_data = np.dstack([pixels, alpha_in_type(alpha, pixels.dtype)]), None
     elif alpha is not None:
         pixels = np.where(alpha[..., None], pixels, np.array(no_data, pixels.dtype))
     bands, count = len(metadata.channels), pixels.shape[2]

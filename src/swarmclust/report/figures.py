@@ -20,9 +20,9 @@ from swarmclust.profiles.statistics import unwrapped
 from swarmclust.report.histograms import has_long_tail
 from swarmclust.report.page import inline_svg
 
-_PROJECTED_VALUES = 2**22
-_NEIGHBORS = 5
-_JUDGED_POINTS = 2000
+_PROJECTED_VALUES = 2**22  # 32 MB, so fewer rows of a wide table are drawn
+_NEIGHBORS = 5  # So many nearest dots show whether a dot lies among its own cluster.
+_JUDGED_POINTS = 2000  # At most so many dots are judged in that way.
 # Below this, on a scale from chance (0) to no overlap at all (1), a plot is a blur of colours.
 _LEAST_SEPARATION = 0.3
 _LEAST_GAIN = 1e-3  # a search that lowered its first cost by a smaller share draws a flat line
@@ -52,7 +52,8 @@ def _two_columns(summary: FitSummary, rows: LabelledRows) -> PageFigure | None:
     profile, names = summary.profile, list(summary.profile.columns.numbers)
     order = slice(None, None, -1 if names[1] in profile.columns.longitudes else 1)
     complete = ~(np.isnan(rows.values).any(axis=1) | rows.wild)
-    points, labels, names = rows.values[complete][:, order], rows.labels[complete], names[order]
+    points, labels = rows.values[complete][:, order], rows.labels[complete]
+    names = names[order]
     if not (labels >= 0).any():
         return None
     medians = np.zeros((labels.max() + 1, 2))

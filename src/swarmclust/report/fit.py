@@ -45,7 +45,9 @@ def _shade(delta: float) -> str:
 
 def _ink(summary: FitSummary, label: int) -> str:
     """Return a cluster's colour, which in a picture is its own."""
-    return NOISE if label < 0 else summary.colors[label] if summary.colors else color(label)
+    if label < 0:
+        return NOISE
+    return summary.colors[label] if summary.colors else color(label)
 
 
 def _largest(summary: FitSummary, count: int) -> list[int]:
@@ -56,8 +58,10 @@ def _largest(summary: FitSummary, count: int) -> list[int]:
 
 
 def _median(traits: Traits, name: str, j: int, label: int | None) -> Cell:
+    """Return a cluster's cell for the column `name` at place `j`, or for None that of all rows."""
     profile, totals = traits.profile, traits.profile.totals
-    groups, below = slice(None) if label is None else [label], []
+    groups = slice(None) if label is None else [label]
+    below = []
     if totals.binary[j]:
         text = percent(ratio(totals.sums[groups, j].sum(), totals.counts[groups, j].sum()))
     else:
@@ -90,6 +94,7 @@ def _distributions(traits: Traits | None, labels: list[int]) -> list[Distributio
 
 
 def _breakdown(summary: FitSummary, name: str, labels: list[int]) -> dict[str, list[Cell]]:
+    """Return the shares of a category's commonest values, in all rows and then in each cluster."""
     _, values, shares, overall = summary.profile.breakdowns[name]
     peaks = np.nan_to_num(shares[labels]).max(axis=0)
     shown = np.sort(np.argsort(-peaks, kind="stable")[: max(_FEWEST_VALUES, len(labels))])
@@ -126,13 +131,15 @@ def notebook_view(summary: FitSummary, method: str) -> str:
 
 def write_report(path: Path, summary: FitSummary, method: str, command: str) -> None:
     """Write the page for a fit that `command` repeats."""
-    profile, traits, refits = summary.profile, summary.traits, robustness.Refits(summary)
-    labels, compared = _largest(summary, _MOST_COMPARED), _largest(summary, _FEW_CLUSTERS)
+    profile, traits = summary.profile, summary.traits
+    refits = robustness.Refits(summary)
+    labels = _largest(summary, _MOST_COMPARED)  # the clusters in the tables
+    few = _largest(summary, _FEW_CLUSTERS)  # those that get histograms
     categories = [name for name in traits.ranked_categories if profile.breakdowns[name].values]
     shown = examples.shown_columns(summary)
     typical, outliers = [], None
     if not summary.colors:
-        count = _TYPICAL_ROWS if labels == compared else 1
+        count = _TYPICAL_ROWS if labels == few else 1
         typical = examples.typical_rows(summary, labels, shown, count)
         outliers = examples.outlying_rows(summary, shown)
     stability = refits.stability()
@@ -152,8 +159,8 @@ def write_report(path: Path, summary: FitSummary, method: str, command: str) -> 
         scatter=scatter,
         medians=_medians(traits, labels),
         described=_medians(traits.of_described, labels),
-        distributions=_distributions(traits, compared),
-        described_distributions=_distributions(traits.of_described, compared),
+        distributions=_distributions(traits, few),
+        described_distributions=_distributions(traits.of_described, few),
         breakdowns={n: _breakdown(summary, n, labels) for n in categories[:_MOST_BREAKDOWNS]},
         example_columns=shown,
         typical=typical,

@@ -1,5 +1,6 @@
 """A column's distribution in each cluster, as shapes for a page."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
@@ -10,10 +11,11 @@ from swarmclust.common.arrays import Array
 from swarmclust.common.words import number
 from swarmclust.profiles.statistics import Profile, unwrapped
 
-_BINS = 36
+_MOST_BINS = 36
 _FEWEST_BINS = 12
 _TRIMMED = 0.005  # of each end, so that one wild cell does not flatten the rest
 _LONG_TAIL = 10  # on a linear axis, half of the rows would lie in less than one part in so many
+_WIDE_RATIO = 20  # A logarithmic axis looks much like a linear one unless its ends differ so much.
 _MOST_TICKS = 5
 _MOST_TICK_CHARACTERS = 32  # more would run into each other under a histogram
 
@@ -38,18 +40,19 @@ class Distribution(NamedTuple):
 def has_long_tail(values: Array) -> bool:
     """Whether values without gaps are best shown on a logarithmic axis."""
     low, median, high = np.quantile(values, [_TRIMMED, 0.5, 1 - _TRIMMED])
-    return bool(low >= 0 and high - low > _LONG_TAIL * (median - low) and high > 20 * low)
+    return bool(low >= 0 and high - low > _LONG_TAIL * (median - low) and high > _WIDE_RATIO * low)
 
 
 def _axis(values: Array, low: float, high: float) -> tuple[Callable[[Array], Array], Array, bool]:
     """Return a function from values to places, the values to mark, and whether it is a log."""
     if low >= 0 and has_long_tail(values):
+        # Zero has no logarithm, so a column that reaches it is shifted by one of its small values.
         shift = 0 if low > 0 else np.quantile(values[values > 0], 0.1)
         powers = 10 ** np.arange(np.floor(np.log10(low + shift)), np.log10(high))
         ticks = np.outer(powers, [1, 3] if len(powers) <= 3 else [1]).ravel()
         ticks = ticks[(low + shift <= ticks) & (ticks <= high)]
         if len(ticks) > 1:
-            ticks = ticks[:: -(-len(ticks) // _MOST_TICKS)]
+            ticks = ticks[:: math.ceil(len(ticks) / _MOST_TICKS)]
             ticks = np.r_[0, ticks] if shift else ticks
             return lambda x: np.log(np.maximum(x, low) + shift), ticks, True
     whole = bool((values % 1 == 0).all())
@@ -76,8 +79,8 @@ def distribution(profile: Profile, name: str, labels: Sequence[int]) -> Distribu
         return None
     place, ticks, is_logarithmic = _axis(values, low, high)
     start, end = place(np.array([low, high]))
-    bins = int(np.clip(2 * np.sqrt(len(values) / len(groups)), _FEWEST_BINS, _BINS))
-    if not is_logarithmic and (values % 1 == 0).all() and high - low < 10 * _BINS:
+    bins = int(np.clip(2 * np.sqrt(len(values) / len(groups)), _FEWEST_BINS, _MOST_BINS))
+    if not is_logarithmic and (values % 1 == 0).all() and high - low < 10 * _MOST_BINS:
         width = np.ceil((high - low + 1) / bins)  # the same count of whole numbers in every bar
         bins = int(np.ceil((high - low + 1) / width))
         start, end = low - 0.5, low - 0.5 + bins * width
@@ -85,11 +88,11 @@ def distribution(profile: Profile, name: str, labels: Sequence[int]) -> Distribu
     def across(x: Array) -> Array:
         return 100 * (place(x) - start) / (end - start)
 
-    edges, histograms = np.linspace(0, 100, bins + 1), []
+    edges = np.linspace(0, 100, bins + 1)
+    histograms = []
     for (label, members), median in zip(groups.items(), medians, strict=True):
-        counts = np.histogram(
-            across(members).clip(0, 100), bins, (0, 100), weights=filled[label][1]
-        )[0]
+        _, weights = filled[label]
+        counts, _ = np.histogram(across(members).clip(0, 100), bins, (0, 100), weights=weights)
         corners = zip(edges.repeat(2), np.r_[0, counts.repeat(2), 0] / counts.max(), strict=True)
         outline = " ".join(f"{x:.1f},{100 - 100 * y:.0f}" for x, y in corners)
         histograms.append(Histogram(label, outline, float(across(median))))

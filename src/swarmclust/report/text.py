@@ -28,7 +28,8 @@ def _lines(summary: FitSummary, label: int) -> list[str]:
 
 def summary_text(summary: FitSummary, method: str) -> str:
     """Return what was done, and a few lines on each cluster."""
-    profile, lines = summary.profile, [f"{summary.source}: {summary.headline(method)}", ""]
+    profile = summary.profile
+    lines = [f"{summary.source}: {summary.headline(method)}", ""]
     lines += [f"{heading + ':':<13}{text}" for heading, text in summary.facts().items()]
     for warning in summary.warnings:
         lines += ["", warning]
