@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from numbers import Integral
 from typing import Any
 
 import numpy as np
@@ -95,7 +94,7 @@ def segment_picture(job: Job, estimator: Any) -> Fitted:
     spaced = np.linspace(0, visible - 1, min(visible, _SAMPLED_PIXELS)).round()
     drawn = np.searchsorted(counts.cumsum(), spaced, side="right")
     k: Any = getattr(estimator, "n_clusters", "auto")
-    if isinstance(k, Integral) and k > len(colors):
+    if isinstance(k, int | np.integer) and k > len(colors):
         found = counted(len(colors), "colour")
         notice(f"`n_clusters={k}` is more than the {found}, so it is lowered.")
         estimator.set_params(n_clusters=len(colors))
