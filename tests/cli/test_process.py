@@ -40,6 +40,14 @@ def test_what_c_prints_stays_out_of_the_json(tmp_path, stderr):
     assert ("solver" in result.stderr) == (not stderr)
 
 
+def test_a_closed_stream_is_an_empty_one(tmp_path):
+    result = run(tmp_path, "fit", "-", preexec_fn=lambda: os.close(0))
+    assert result.stderr.startswith("Error: standard input is empty.")
+    command = "fit", "demo:iris", "-k", "2", "--out", "o.csv"
+    result = run(tmp_path, *command, preexec_fn=lambda: os.close(1))
+    assert (result.returncode, result.stderr) == (0, "Wrote o.csv.\n")
+
+
 def test_standard_input_is_not_overwritten(tmp_path):
     (tmp_path / "in.csv").write_text("x\n1\n2\n")
     with (tmp_path / "in.csv").open() as rows:

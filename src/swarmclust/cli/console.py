@@ -18,8 +18,9 @@ def reserve_stdout() -> None:
     Compiled libraries, such as the HiGHS solver, print to descriptor 1, and C may hold their text
     back until the process ends. So that descriptor is pointed at standard error for good.
     """
-    if sys.stderr is None:  # it was closed, and `print` would fall back on standard output
-        sys.stderr = open(os.devnull, "w")  # noqa: SIM115, PTH123
+    for name, mode in ("stdin", "r"), ("stdout", "w"), ("stderr", "w"):
+        if getattr(sys, name) is None:  # the process was started with this stream closed
+            setattr(sys, name, open(os.devnull, mode))  # noqa: SIM115, PTH123
     descriptor, encoding = sys.stdout.fileno(), sys.stdout.encoding
     sys.stdout.flush()
     sys.stdout = os.fdopen(os.dup(descriptor), "w", encoding=encoding, errors="backslashreplace")
