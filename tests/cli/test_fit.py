@@ -54,10 +54,10 @@ def test_the_cost_is_that_of_the_scaled_columns(cli, customers, kind, scaled):
 @pytest.mark.filterwarnings("ignore:Some centres have merged")
 @pytest.mark.parametrize("name", swarmclust.methods())
 def test_every_method_fits_saves_and_predicts(cli, customers, name):
-    own = swarmclust.method(name).get_params()
-    flags = ["-k", 3] * ("n_clusters" in own) + ["--max-evaluations", 300] * (
-        "max_evaluations" in own
-    )
+    taken = swarmclust.method(name).get_params()
+    flags = ["-k", 3] if "n_clusters" in taken else []
+    if "max_evaluations" in taken:
+        flags += ["--max-evaluations", 300]
     files = "--out", "a.csv", "--model", "m"
     result = cli("fit", "customers.csv", "--method", name, *flags, *files, "--json")
     cli("predict", "m", "customers.csv", "--out", "b.csv")

@@ -80,9 +80,10 @@ def same(got, wanted):
 def test_every_type_and_layout_gives_the_stored_values(kind, settings):
     assert same(read(tiff(noise(kind), **settings)), noise(kind))
     for model, bands in ("rgb", 3), ("minisblack", 2), ("minisblack", 5):
-        values, own = noise(kind, bands), {"photometric": model, **settings}
-        assert same(read(tiff(values, planarconfig="contig", **own)), values)
-        assert same(read(tiff(np.moveaxis(values, 2, 0), planarconfig="separate", **own)), values)
+        values = noise(kind, bands)
+        tags = {"photometric": model, **settings}
+        assert same(read(tiff(values, planarconfig="contig", **tags)), values)
+        assert same(read(tiff(np.moveaxis(values, 2, 0), planarconfig="separate", **tags)), values)
 
 
 @pytest.mark.parametrize("orientation", range(1, 9))

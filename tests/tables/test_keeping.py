@@ -76,8 +76,8 @@ def shown(cell, kind):
 NUMERALS = st.from_regex(r"-?[0-9]{1,20}([.,][0-9]{1,18})?([eE]-?[0-9])?", fullmatch=True)
 TEXTS = st.lists(st.sampled_from([*"ab1 ,;\"'\n\r\t=-@é", "_x000D_", "<r>", "NA"]), max_size=5)
 COLUMNS = st.one_of(
-    st.lists(own, min_size=2, max_size=6)
-    for own in (NUMERALS, st.floats().map(repr), st.integers().map(str), TEXTS.map("".join))
+    st.lists(texts, min_size=2, max_size=6)
+    for texts in (NUMERALS, st.floats().map(repr), st.integers().map(str), TEXTS.map("".join))
 )
 
 
@@ -99,8 +99,8 @@ def test_any_text_survives_any_pair_of_formats(origin, target, texts):
     assert header == ["a", "b", "note", "cluster"]
     assert [float(row[0]) for row in rows] == list(range(len(texts)))
     for row, text in zip(rows, texts, strict=True):
-        defused = target in SEPARATORS and text.startswith(tuple("=+-@\t\r"))
-        assert shown(row[2], target) in [text, *[f"'{text}"] * defused]
+        may_be_defused = target in SEPARATORS and text.startswith(tuple("=+-@\t\r"))
+        assert shown(row[2], target) in ([text, f"'{text}"] if may_be_defused else [text])
 
 
 @pytest.mark.parametrize("kind", ["xlsx", "parquet"])
