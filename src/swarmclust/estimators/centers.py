@@ -203,7 +203,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         self._keep(result, backend, settings.began)
 
     def _solve(self, backend: Backend, k: int, settings: Settings) -> FitResult:
-        """Find `k` centres, numbered after any that were given. No attribute is set yet."""
+        """Find `k` centres, numbered after any that were given."""
         limits, given = settings.size_limits, settings.given_centers
         fit = (
             LimitedFit(backend, k, settings, limits) if limits else CenterFit(backend, k, settings)

@@ -24,7 +24,8 @@ class Ledger:
 
     def __init__(self, plan: Plan) -> None:
         self.evaluations = self.iterations = 0
-        self.left = min(plan.settings.max_evaluations or UNLIMITED, UNLIMITED)  # kernels count them
+        # Kernels count passes in 64 bits.
+        self.left = min(plan.settings.max_evaluations or UNLIMITED, UNLIMITED)
         self.records: list[Record] = []
         self._most_passes = min(plan.settings.max_steps, _MOST_DESCENT_PASSES)
         self._keeps_centers = not plan.backend.is_sparse
