@@ -118,6 +118,10 @@ def test_every_parameter_is_saved():
 
 def test_every_field_of_every_kind_of_column_is_saved():
     schemas = {schema.home.partition(":")[2]: schema for schema in _KINDS.values()}
+    known = [kinds.Kind]
+    for kind in known:
+        known.extend(kind.__subclasses__())
+    assert {kind.__name__ for kind in known} == set(kinds.__all__)
     for name in set(kinds.__all__) - {"Kind"}:
         fields = {field.name for field in dataclasses.fields(getattr(kinds, name))}
         assert schemas[name].parameters.keys() == fields

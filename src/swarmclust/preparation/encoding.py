@@ -76,7 +76,7 @@ class Columns(ArrayTransformer, auto_wrap_output_keys=None):  # type: ignore[cal
         return {
             kind.name: positions[0]
             for kind, positions in self.layout()
-            if kind.reads_numbers and not kind.is_worded
+            if len(positions) == 1 and kind.reads_numbers and not kind.is_worded
         }
 
     @property

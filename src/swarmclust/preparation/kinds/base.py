@@ -34,6 +34,9 @@ class ScalePlan:
 class Kind(ABC):
     """How a column is turned into numbers. Its fields are all that a saved model keeps of it.
 
+    A subclass is a frozen dataclass. It also has a class method ``detect``, which takes whatever
+    evidence it needs and which `detection.detect_kinds` calls.
+
     Attributes:
         name: The column's name.
         expected: What a cell should be, for a notice that it is not.
@@ -51,12 +54,18 @@ class Kind(ABC):
 
     @property
     def features(self) -> list[str]:
-        """The names of the columns that `encode` returns."""
+        """The names of the columns that `encode` returns.
+
+        Warnings and reports trace ``name``, ``name=value`` and ``name[place]`` back to the column.
+        """
         return [self.name]
 
     @property
     def is_worded(self) -> bool:
-        """Whether profiles show the shares of its cells' words, in place of its numbers."""
+        """Whether profiles show the shares of its cells' words.
+
+        Otherwise they show its numbers if it has one feature, and nothing if it has several.
+        """
         return False
 
     @abstractmethod
