@@ -77,3 +77,11 @@ def test_matching_undoes_a_shuffle(k, n_earlier):
 def test_many_equal_centres_still_get_a_number_each():
     centers = np.random.default_rng(0).normal(size=(1100, 2))
     assert sorted(match(centers, np.zeros((1100, 2)), Workers(1))) == [*range(1100)]
+
+
+@pytest.mark.parametrize("optimizer", ["memetic", "pso"])
+def test_the_lengths_of_given_centres_do_not_matter_under_cosine(optimizer):
+    rows = np.random.default_rng(0).normal(size=(300, 5))
+    model = SwarmKMeans(12, metric="cosine", optimizer=optimizer, max_iter=1, random_state=0)
+    short, long = (model.set_params(init=rows[:12] * s).fit(rows).cluster_centers_ for s in (1, 64))
+    np.testing.assert_array_equal(short, long)

@@ -208,8 +208,7 @@ class BatchSearch(CenterSearch):
             result = self._solve(summary, due.k, settings)
             if earlier is not None and not starts_there:
                 result = numbered_after(earlier, result, workers)
-            spare = None if earlier is None else settings.objective.admit(earlier)
-            centers = filled_from(spare, result.best.centers, workers)
+            centers = filled_from(earlier, result.best.centers, workers)
             batch = due.batch.backend(workers, unit=self._is_spherical)
             batch.dtype = due.dtype
             self._keep(with_centers(result, centers, batch, self._objective()), batch, began)

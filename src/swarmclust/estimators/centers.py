@@ -210,7 +210,7 @@ class CenterSearch(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Clusterer)
         )
         if given is None:
             return fit.run()
-        return numbered_after(settings.objective.admit(given), fit.run(), backend.workers)
+        return numbered_after(given, fit.run(), backend.workers)
 
     def _completed(
         self, result: FitResult, backend: Backend, k: int, settings: Settings

@@ -96,7 +96,8 @@ def read_settings(
     strategy, optimizer = _strategy(estimator.optimizer, refine, named)
     init, given_centers = estimator.init, None
     if not isinstance(init, str):
-        init, given_centers = "auto", _checked_centers(init, k, backend.n_features)
+        given_centers = objective.admit(_checked_centers(init, k, backend.n_features))
+        init = "auto"
     max_time = estimator.max_time
     settings = Settings(
         objective=objective,

@@ -45,7 +45,7 @@ class Settings:
         optimizer: The one that the strategy runs. The memetic strategy sizes its own if it is None.
         refine: Where local search applies; one of `REFINEMENTS`.
         init: How candidates start; one of `INITS`.
-        given_centers: Centres to start from, which then take the place of `init`.
+        given_centers: Centres that the objective allows, to start from in place of `init`.
         max_steps: The most passes in any one local search. Unlike a budget, it only caps.
         convergence: If given, local search on all rows goes on, whatever the effort, until a step
             gains less than this share of the cost.
