@@ -19,12 +19,12 @@ from swarmclust.kernels.ordering import split
 _LEAF = 16  # centres: testing a box takes as long as measuring three
 _FEWEST_ROWS = 2048  # building the tree takes as long as measuring half as many in full
 _PROBES = 4  # leaves whose own centres stand in for rows, to see how many others they visit
-_SLOWER = 1.6  # a centre that is visited costs this many of a plain pass, for its share of boxes
+_SLOWER = 1.6  # with the boxes on its way, a visited centre costs this many times a plain pass's
 _SORTING_WORK = 1500  # multiply-adds that sorting a row is worth
-_CENTER_WORK = 5  # those that comparing a distance is worth
+_CENTER_WORK = 5  # multiply-adds that comparing one distance is worth
 _ROWS_AHEAD = 16
-_EPSILON = 2.0**-23
-_UNDERFLOW = 1e-36
+_EPSILON = 2.0**-23  # float32's
+_UNDERFLOW = 1e-36  # float32 may have lost a squared distance below this
 
 _START, _STOP, _RIGHT, _AXIS = range(4)  # a node's left child follows it, and a leaf's right is 0
 
@@ -83,7 +83,8 @@ def _build(centers: Array, tree: CenterTree, pending: Array) -> None:
     while True:
         nodes[count, _START], nodes[count, _STOP], nodes[count, _RIGHT] = start, stop, 0
         if stop - start > _LEAF:
-            pending[depth], depth = count, depth + 1
+            pending[depth] = count
+            depth += 1
             stop = split(centers, tree.numbers, start, stop, np.int64(_LEAF))
         elif depth:
             depth -= 1
@@ -195,7 +196,8 @@ def _search_tile(tree: CenterTree, room: _Room, is_probe: bool) -> tuple[int, in
         second = lesser(lesser(second, runner_up), greater(nearest, best))
         place, best = where(nearest < best, found, place), lesser(nearest, best)
         limit = doubt_limit(second if is_probe else best, norms, d)
-        room.visited[np.uint64(n_visited)], n_visited = node, n_visited + 1
+        room.visited[np.uint64(n_visited)] = node
+        n_visited += 1
     store(distances, 0, 0, place)
     return bits(second > limit) & bits(second < np.inf), n_visited
 
@@ -223,7 +225,7 @@ def _label(
         for lane in range(size):
             i = order[np.uint64(t * TILE + lane)]
             labels[i] = tree.numbers[np.uint32(room.distances[0, lane])]
-        unsure = ~sure & (1 << size) - 1
+        unsure = ~sure & ((1 << size) - 1)
         while unsure:
             i = order[t * TILE + first_lane(unsure)]
             labels[i] = _settle_tie(X, i, means, tree, room.visited[:n_visited])

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from swarmclust.kernels.access import AHEAD, load, prefetch, store
 from swarmclust.kernels.arrays import Array, aligned, frozen, padded
+from swarmclust.kernels.bytes.rounding import unit_scale
 from swarmclust.kernels.bytes.screening import Screen, make_screen, screen_labels
 from swarmclust.kernels.center_tree import CenterTree, doubt_limit, make_tree, tree_labels
 from swarmclust.kernels.distances import (
@@ -46,7 +47,7 @@ def pad_centers(centers: Array) -> Array:
 
 def lane_scale(span: float) -> float:
     """Return the power of two that brings coordinates of up to `span` into the lanes' range."""
-    return math.ldexp(_WIDEST, -max(math.frexp(span)[1], -900))
+    return _WIDEST * unit_scale(span)
 
 
 def prepare_centers(
@@ -105,6 +106,7 @@ def _label_tile(
 
 @inlined
 def _settle_tie(X: Array, i: int, means: Array, distances: Array, lane: int, limit: float) -> int:
+    """Return the nearest by float64 of the centres whose `distances` are not above `limit`."""
     label, best = -1, np.inf
     for c in range(len(means)):
         if not distances[c, lane] > limit:
@@ -129,7 +131,8 @@ def _assign(
 ) -> None:
     n, k, means, worst = len(X), len(prepared.means), prepared.means, 0.0
     for start in range(0, n, TILE):
-        size, sure = min(TILE, n - start), 0
+        size = min(TILE, n - start)
+        sure = 0  # a bit for each lane whose label is known
         store(distances, k + 1, 0, full(distances, np.inf))
         if is_labelled:
             sure = -1
@@ -137,18 +140,22 @@ def _assign(
             sure = _label_tile(X, start, prepared, tile, distances)
             for lane in range(size):
                 labels[np.uint64(start + lane)] = np.int32(distances[k, lane])
-        unsure = ~sure & (1 << size) - 1
+        unsure = ~sure & ((1 << size) - 1)
         while unsure:
             lane = first_lane(unsure)
             unsure &= unsure - 1
             i, doubt = start + lane, distances[k + 1, lane]
             labels[i] = _settle_tie(X, i, means, distances, lane, doubt)
-        first, last = np.uint64(start), np.uint64(start + size * (len(costs) > 0))
-        for i in range(first, last if objective == DISTANCE else first):
-            costs[i] = math.sqrt(squared_gap(X, i, means, max(labels[i], 0)))
+        if not len(costs):
+            continue
+        first, last = np.uint64(start), np.uint64(start + size)
+        if objective == DISTANCE:
+            for i in range(first, last):
+                costs[i] = math.sqrt(squared_gap(X, i, means, max(labels[i], 0)))
         for i in range(first, last):
-            for j in range(0, X.shape[1] if is_labelled else 0, STRIP):
-                prefetch(X, i, j + AHEAD)
+            if is_labelled:  # otherwise labelling has just fetched the row
+                for j in range(0, X.shape[1], STRIP):
+                    prefetch(X, i, j + AHEAD)
             if labels[i] >= 0:
                 costs[i] = tally(objective, X, i, weights[i], means, labels[i], sums, costs[i])
                 worst = max(worst, costs[i] * weights[i])

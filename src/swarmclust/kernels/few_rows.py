@@ -25,8 +25,8 @@ def _measure_all(X: Array, centers: Array, squares: Array, labels: Array) -> boo
             square = exact_square(X, i, centers, c)
             if not square < _LARGEST**2:
                 return False
-            is_nearer = square < squares[i]
-            labels[i], squares[i] = c if is_nearer else labels[i], min(square, squares[i])
+            if square < squares[i]:
+                labels[i], squares[i] = c, square
     return True
 
 
@@ -35,7 +35,8 @@ def label_few_rows(X: Array, centers: Array, for_spans: ForSpans) -> Array | Non
 
     The answer is None if this way is no quicker, or if any value is not finite or very large.
     """
-    (n, d), k, labels = X.shape, len(centers), np.empty(len(X), np.int32)
+    (n, d), k = X.shape, len(centers)
+    labels = np.empty(n, np.int32)
     centers = frozen(centers.astype(np.promote_types(X.dtype, centers.dtype), copy=False))
     if not float(np.abs(centers[0]).max()) < _LARGEST:
         return None

@@ -13,14 +13,14 @@ from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import TILE, full, total
 
-_ROWS = 4  # of a product that are summed at once, so that no sum waits on itself
+_ROWS = 4  # rows of a product that are summed together, so that no sum waits for its last term
 _DEPENDENT = 1e-10  # of a row's square: if less is left of it, that is float32's rounding error
 
 
 @kernel
 def _multiply(left: Array, right: Array, lines: Array, out: Array) -> None:
     for j in range(0, right.shape[1], TILE):
-        for q in range(len(right)):  # where they lie, they may compete for one set of the cache
+        for q in range(len(right)):  # copied, as strided lines may compete for one cache set
             store(lines, q, 0, load(right, q, j))
         for i in range(0, len(left), _ROWS):
             a = b = c = d = full(out, 0.0)
@@ -35,7 +35,7 @@ def _multiply(left: Array, right: Array, lines: Array, out: Array) -> None:
 
 
 def product(left: Array, right: Array) -> Array:
-    """Return ``left @ right``, for floats of one type whose every side is a multiple of 32."""
+    """Return ``left @ right``, for floats of one type. The result's sides are multiples of 32."""
     out = aligned((len(left), right.shape[1]), left.dtype)
     assert all(side == padded(side, TILE) for side in out.shape)
     lines = aligned((len(right), TILE), left.dtype)
@@ -56,7 +56,7 @@ def _dot(rows: Array, a: int, b: int) -> float:
 def _orthonormalise(rows: Array, shares: Array) -> None:
     for a in range(len(rows)):
         whole = _dot(rows, a, a)
-        for _ in range(2):  # of a row that nearly depends on the others, once leaves only error
+        for _ in range(2):  # for a nearly dependent row, one projection leaves mostly error
             for b in range(a):
                 shares[b] = _dot(rows, a, b)
             for j in range(0, rows.shape[1], TILE):

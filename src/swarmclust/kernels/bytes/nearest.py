@@ -13,7 +13,9 @@ from swarmclust.kernels.lanes import TILE, full, least, lesser, where
 
 NEVER = aligned((2,), np.uint8)  # stop flags for work that must be finished
 _DEPTH = 3  # scores that each lane shortlists
-_SCORES, _GROUPS, _RANKS, _TAKEN = range(4)  # what is known of a row's shortlist, a line each
+# Lines of a row's shortlist: the scores, where each one's group of 32 begins, how many scores are
+# below each, and whether each rank has been given out.
+_SCORES, _GROUPS, _RANKS, _TAKEN = range(4)
 
 ForSpans = Callable[[Callable[[int, int], object], int, float, int], None]
 
@@ -43,7 +45,7 @@ def _shortlist(scores: Array, r: int, count: int, room: Array) -> None:
 
 @inlined
 def _list_shortlisted(room: Array, names: Array, lists: Array, i: int) -> None:
-    """Fill ``lists[i]`` with the least of the shortlist, each at the count of those below it."""
+    """Fill ``lists[i]`` with the `names` of the lowest scores on the shortlist, in order."""
     for depth in range(_DEPTH):
         line, ranks = load(room, _SCORES, depth * TILE), full(room, 0.0)
         for other in range(depth * TILE):

@@ -30,10 +30,10 @@ from swarmclust.kernels.lanes import STRIP, full_strip, total
 # A search needs no error for a centre. Its place holds the cluster's weight or, on a sphere, the
 # length of its sum over the radius, which plays the same part in the price of a move.
 MASS = ERROR
-POINTS_AHEAD = 6  # a point comes from memory in the time that this many are handled
+_POINTS_AHEAD = 6  # a point comes from memory in the time that this many are handled
 # In many columns, the points of a small group without a centre cost only a few times what others
 # do. Draws by the fourth power of the cost find them, and there are this many for each plain draw.
-_KEEN = 0.5
+_STEEP_DRAWS = 0.5
 _SHORTEST_MEAN = 1e-6  # of the sphere's radius: a mean at its very middle has no direction
 
 
@@ -93,7 +93,8 @@ class Merges(NamedTuple):
 def empty_partition(n: int, d: int, n_slots: int) -> BytePartition:
     """Allocate a partition whose slots and lists are all empty."""
     candidates, centers = aligned((n, LISTED), np.int32), empty_rows(n_slots, d)
-    candidates[:], centers.facts[:, SQUARE], centers.facts[:, MASS] = n_slots - 1, np.inf, 1.0
+    candidates[:] = n_slots - 1
+    centers.facts[:, SQUARE], centers.facts[:, MASS] = np.inf, 1.0
     return BytePartition(
         candidates,
         np.empty(n, np.int32),
@@ -186,7 +187,7 @@ def apply_changes(
     bounds, entries, weights = changes.bounds, changes.entries, points.weights.reshape((1, -1))
     for c in range(first, last):
         for q in range(bounds[c], bounds[c + 1]):
-            coming = entries[min(q + POINTS_AHEAD, bounds[last] - 1)]
+            coming = entries[min(q + _POINTS_AHEAD, bounds[last] - 1)]
             coming = max(coming, ~coming)
             fetch_row(points.rows, coming)
             prefetch(weights, 0, coming)
@@ -234,7 +235,8 @@ def deal_rounds(
             turn = r + int(draws[run] * n_rounds)
             c = run * n_rounds + (turn if turn < n_rounds else turn - n_rounds)
             if c < len(places):
-                partition.rounds[c], places[c], end = r, place, place + partition.counts[c]
+                partition.rounds[c], places[c] = r, place
+                end = place + partition.counts[c]
                 moves.sources[place:end] = c
                 moves.targets[place:end] = c
                 place = end
@@ -295,14 +297,17 @@ def merge_pairs(
             prices[a] = prices[b] = np.inf
             for j in range(0, sums.shape[1], STRIP):
                 store(sums, a, j, load_strip(sums, a, j) + load_strip(sums, b, j))
-            sizes[a], counts[a], counts[b] = sizes[a] + sizes[b], counts[a] + counts[b], 0
+            sizes[a] += sizes[b]
+            counts[a], counts[b] = counts[a] + counts[b], 0
             place_center(points, partition, a, 0.0, line)
             place_center(points, partition, b, 0.0, line)
     count = 0
     for c in range(len(names)):
         fate = fates[np.uint32(names[c])]
-        names[c], outdated[count] = fate if fate >= 0 else names[c], c
-        count += (max(fates[c], fates[np.uint32(partners[c])]) >= 0) & (counts[c] > 0)
+        names[c] = fate if fate >= 0 else names[c]
+        has_merged = max(fates[c], fates[np.uint32(partners[c])]) >= 0  # it or its partner
+        outdated[count] = c  # the next overwrites one that is not outdated, which spares a branch
+        count += 1 if has_merged & (counts[c] > 0) else 0
     return count
 
 
@@ -332,12 +337,14 @@ def draw_costly(costs: Array, order: Array, weights: Array, offsets: Array, draw
         highest = max(highest, cost)
     if highest == 0:
         return 0
-    scale, plain, keen = 1 / np.float64(highest), 0.0, 0.0
+    scale = 1 / np.float64(highest)
+    plain = steep = 0.0  # the weighted sums of the costs and of their fourth powers
     for q in range(len(costs)):
         share, weight = costs[q] * scale, weights[np.uint32(order[q])]
-        plain, keen = plain + share * weight, keen + share**4 * weight
-    stretches = len(offsets) / (plain * (1 + _KEEN))
-    boost, passed, stretch, count = _KEEN * plain / keen, 0.0, 0, 0
+        plain, steep = plain + share * weight, steep + share**4 * weight
+    stretches = len(offsets) / (plain * (1 + _STEEP_DRAWS))
+    boost = _STEEP_DRAWS * plain / steep
+    passed, stretch, count = 0.0, 0, 0
     for q in range(len(costs)):
         share, weight = costs[q] * scale, weights[np.uint32(order[q])]
         passed += (share + boost * share**4) * weight * stretches

@@ -30,7 +30,8 @@ from swarmclust.kernels.lanes import TILE, full, total
 from swarmclust.kernels.matrices import longest_stretch, orthonormalised, product
 
 _SAMPLE_ROWS = 1024  # more give no closer bounds
-_MOST_SHARE, _MOST_WIDTH = 1 / 3, 256  # of the columns: any wider, and a bound saves too little
+_MOST_SHARE = 1 / 3  # of the columns: with a wider projection, a bound saves too little
+_MOST_WIDTH = 256  # the same limit, however many columns there are
 _ENOUGH = 0.99  # of the variance: more axes than hold this much rule out few more centres
 _MARGIN = 2.0**-9  # of a row's length: float32's error in the length that is left out
 _SHRINK = 1 - 2.0**-16  # covers float32's error in the axes' largest singular value

@@ -17,12 +17,14 @@ from swarmclust.kernels.bytes.instructions import LINE, TOP, load_wide, store_le
 from swarmclust.kernels.jit import inlined, kernel, routine
 from swarmclust.kernels.lanes import STRIP, TILE, full, greater, most, total
 
-# Columns of `ByteRows.facts`: the step, the rounded row's squared length, the sum of its levels.
+# Columns of `ByteRows.facts`: the step, the rounded row's squared length, the sum of its levels
+# and the error.
 STEP, SQUARE, TOTAL, ERROR = range(4)
 MOST_COLUMNS = 2**16  # sums of levels stay exact in float32, and dot products in 32 bits
 
 # A squared distance from dot products is off by under 2**-20 of the two squared lengths.
 _MARGIN = 2.0**-10
+_LOWEST_EXPONENT = -900  # scales stay far below float64's largest power of two
 _SHORTEST = 2.0**-50  # squares of less may underflow
 LONGEST = 2.0**60  # sums of squares of more may overflow
 _TO_WHOLE = 1.5 * 2**23  # adding this to a float32 leaves no bits for a fraction
@@ -44,6 +46,11 @@ class Frame(NamedTuple):
     scale: float
 
 
+def unit_scale(length: float) -> float:
+    """Return the power of two that brings `length` to between a half and 1."""
+    return math.ldexp(1.0, -max(math.frexp(length)[1], _LOWEST_EXPONENT))
+
+
 def frame_of(X: Array) -> Frame:
     """Return a frame in which the typical row of `X` is short, whatever its outliers are."""
     count = ORIGIN_ROWS
@@ -57,7 +64,7 @@ def frame_of(X: Array) -> Frame:
     origin[:, : X.shape[1]] = middle
     reach = np.sort(np.abs(sample - origin[:, : X.shape[1]]).max(axis=1))
     typical = reach[count // 2] or reach[-1]
-    return Frame(origin, math.ldexp(1.0, -max(math.frexp(typical)[1], -900)))
+    return Frame(origin, unit_scale(typical))
 
 
 def empty_rows(n: int, d: int) -> ByteRows:

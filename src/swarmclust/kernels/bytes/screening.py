@@ -45,12 +45,15 @@ from swarmclust.kernels.lanes import (
 )
 
 # Below these, float32 tiles label a row as quickly as it is rounded and screened.
-_FEWEST_COLUMNS, _FEWEST_CENTERS, _FEWEST_VALUES = 32, 48, 8192
+_FEWEST_COLUMNS = 32
+_FEWEST_CENTERS = 48
+_FEWEST_VALUES = 8192  # in all the centres
+
 _FEWEST_ROWS = 5  # rounding and packing the centres costs as much as measuring these in float64
-# A projection costs a row as much as 200 centres, and fitting it as much as 2**22 pairs.
-_PROJECTED_CENTERS, _PROJECTED_PAIRS = 512, 2**24
-# The shares of the centres past which measuring all is quicker than measuring those listed.
-_MOST_LISTED, _MOST_UNDECIDED = 4, 8
+_PROJECTED_CENTERS = 512  # the fewest for a projection, which costs a row as much as 200 centres
+_PROJECTED_PAIRS = 2**24  # the fewest rows times centres, as fitting the axes costs 2**22
+_LISTED_DIVISOR = 4  # if a projection leaves more than k over this, measuring all bytes is quicker
+_UNDECIDED_DIVISOR = 8  # if bytes leave more than k over this, measuring all floats is quicker
 _SHORT_BLOCK = 8  # projected rows to score at a time, whose bounds then stay in a near cache
 _TRIAL_ROWS = 128  # if a projection leaves most of these open, it does not suit the rows
 # Centres to score at a time. Their scores then stay in the second cache, and with an odd number of
@@ -131,7 +134,7 @@ def exact_square(X: Array, i: int, means: Array, c: int) -> Any:
 @inlined
 def _open_verdict(verdict: Array, k: int) -> None:
     verdict[_LABEL] = verdict[_BEST] = -1
-    verdict[_REACH], verdict[_LEFT] = np.inf, k // _MOST_UNDECIDED
+    verdict[_REACH], verdict[_LEFT] = np.inf, k // _UNDECIDED_DIVISOR
 
 
 @inlined
@@ -156,7 +159,7 @@ def _decide(
     square, lead = least_in(squares, 0, count)
     reach = _root(square) + errors[0, np.uint64(first + lead)] + np.float32(2 * error)
     label, best, left = np.int32(verdict[_LABEL]), verdict[_BEST], verdict[_LEFT]
-    verdict[_LEFT] = -1
+    verdict[_LEFT] = -1  # which an early return leaves there
     if not reach < np.inf:
         return
     reach, skipped = min(reach, np.float32(verdict[_REACH])), -1
@@ -164,7 +167,7 @@ def _decide(
         label, skipped = listed[np.uint64(first + lead)], lead
     for p in range(0, count, TILE):
         lanes = _within(load(squares, 0, p), load(errors, 0, first + p), reach)
-        lanes &= ~(1 << skipped - p if p <= skipped < p + TILE else 0)
+        lanes &= ~(1 << (skipped - p) if p <= skipped < p + TILE else 0)
         while lanes:
             place = np.uint64(p + first_lane(lanes))
             c, floor = listed[first + np.intp(place)], _root(squares[0, place])
@@ -285,7 +288,9 @@ def _label_projected(
     room: _Room,
     labels: Array,
 ) -> None:
-    (bounds, listed, measured, verdicts), k, n_open = room, len(means), 0
+    bounds, listed, measured, verdicts = room
+    k = len(means)
+    n_open = 0  # rows for which the projection has ruled out too few centres
     for start in range(0, len(pending), _SHORT_BLOCK):
         if start >= _TRIAL_ROWS and 2 * n_open > start:
             return
@@ -301,8 +306,8 @@ def _label_projected(
             square = least(squares)
             reach = _root(square) + least(where(squares == square, errors, np.inf))
             reach += error + short.facts[i, ERROR]
-            count = _list_within(bounds, r, projected, reach, room, k // _MOST_LISTED)
-            if count > k // _MOST_LISTED:
+            count = _list_within(bounds, r, projected, reach, room, k // _LISTED_DIVISOR)
+            if count > k // _LISTED_DIVISOR:
                 n_open += 1
                 continue
             _measure(rows, i, centers, room, count)

@@ -64,11 +64,12 @@ def _draw(state: Array, running: Array, uniform: float) -> Any:
 
 @inlined
 def _sample(points: BytePoints, cell: Array, far: float, draws: Array, room: _Room) -> int:
-    """Take evenly spaced points of `cell` and all far ones. Return their number, in eights."""
+    """Take evenly spaced points of `cell` and all far ones. Return their number, padded to 8."""
     share = min(max(_POINTS_A_SEED * len(draws), _FEWEST_POINTS) / len(cell), 1.0)
     size, due = 0, draws[0]
     for i in cell:
-        is_far, due = points.rows.facts[i, SQUARE] > far, due + share
+        is_far = points.rows.facts[i, SQUARE] > far
+        due += share
         if is_far or due >= 1:
             room.members[0, size] = i
             room.state[_WEIGHT, size] = points.weights[i] * (share if is_far else 1.0)
@@ -86,7 +87,8 @@ def _draw_seeds(rows: ByteRows, size: int, draws: Array, room: _Room) -> None:
     """Draw a seed among the `size` members for each of `draws`, the first by weight alone."""
     members, state, running, whole = room.members, room.state, room.running[: size // LISTED], 0.0
     for q in range(size):
-        state[_COST, q], whole = 1.0, whole + state[_WEIGHT, q]
+        state[_COST, q] = 1.0
+        whole += state[_WEIGHT, q]
         running[q // LISTED] = whole
     for seed in range(len(draws)):
         chosen, whole = _draw(state, running, draws[seed]), 0.0

@@ -42,7 +42,8 @@ from swarmclust.kernels.jit import inlined, kernel
 from swarmclust.kernels.lanes import TILE, bits, first_lane, full, least, lesser, most, where
 
 _PLACES = np.arange(LISTED, dtype=np.float32)[None]
-_GAIN = 0.999  # a move must gain more than the centres' rounding can feign
+_LAST_LANE = 1 << (LISTED - 1)
+_GAIN = 0.999  # a move must cost under this share of staying, or it may only be rounding
 _RUN = 8  # points that meet the neighbours at once, while as many more come from memory
 
 
@@ -79,7 +80,8 @@ def _is_cheaper(
 
 @inlined
 def _place_of(prices: Any, price: float) -> int:
-    return first_lane(bits(prices == price) | 1 << LISTED - 1)
+    """Return the first lane that holds `price`, or else the last."""
+    return first_lane(bits(prices == price) | _LAST_LANE)
 
 
 @inlined
@@ -107,10 +109,8 @@ def _best_offers(room: Room, r: int, weight: float) -> tuple[Any, Any]:
     for p in range(0, room.slots.shape[1], TILE):
         masses = load(room.packed.facts, MASS, p)
         offers = load(room.squares, r, p) * masses / (masses + weight)
-        prices, slots = (
-            lesser(offers, prices),
-            where(offers < prices, load(room.slots, 0, p), slots),
-        )
+        slots = where(offers < prices, load(room.slots, 0, p), slots)
+        prices = lesser(offers, prices)
     half_prices, half_slots = _fold(prices, slots)
     return _fold(half_prices, half_slots)
 
@@ -135,7 +135,7 @@ def _accept_offers(prices: Any, slots: Any, offers: Any, offered: Any) -> tuple[
 @inlined
 def _put_first(candidates: Array, i: int, c: int) -> None:
     """Make `c` the first candidate of point `i`. If it is a new one, the last gives way."""
-    lanes = bits(load_entries(candidates, i, 0) == c) | 1 << LISTED - 1
+    lanes = bits(load_entries(candidates, i, 0) == c) | _LAST_LANE
     candidates[i, np.uint64(first_lane(lanes))] = candidates[i, 0]
     candidates[i, 0] = c
 
@@ -170,10 +170,8 @@ def _choose_target(
     if neighbors.shape[1]:
         if neighbors.shape[1] == LISTED:
             squares, masses = score_listed(rows, i, centers, neighbors, source, 0)
-            offers, offered = (
-                squares * masses / (masses + weight),
-                load_entries(neighbors, source, 0),
-            )
+            offers = squares * masses / (masses + weight)
+            offered = load_entries(neighbors, source, 0)
         else:
             offers, offered = _best_offers(room, r, weight)
         prices, slots = _accept_offers(prices, slots, offers, offered)
