@@ -23,7 +23,7 @@ def multiply_sums(sums: Array, start: int, stop: int, gram: Array) -> None:
     for j in range(len(sums)):
         for strip in range(start, stop, STRIP):
             prefetch(sums, j + _LINES_AHEAD, strip)
-            lanes = bits(load_strip(sums, j, strip) != 0.0) & (1 << min(stop - strip, STRIP)) - 1
+            lanes = bits(load_strip(sums, j, strip) != 0.0) & ((1 << min(stop - strip, STRIP)) - 1)
             while lanes:
                 c = np.uint64(strip + first_lane(lanes))
                 lanes &= lanes - 1
@@ -48,7 +48,8 @@ class Merging(NamedTuple):
 def _find_partner(is_spherical: bool, merging: Merging, a: int) -> None:
     """Record the cluster that is cheapest to merge with `a`, and the price."""
     gram, sizes, factors, partners, prices, _ = merging
-    alone, prices[a] = yield_of(is_spherical, gram[a, a], sizes[a]), np.inf
+    alone = yield_of(is_spherical, gram[a, a], sizes[a])
+    prices[a] = np.inf
     for b in range(len(sizes)):
         if b != a and sizes[b] > 0:
             square = gram[a, a] + 2 * gram[a, b] + gram[b, b]
@@ -82,5 +83,7 @@ def merge_down(is_spherical: bool, merging: Merging, k: int, stop: Array) -> Non
                 partners[c] = -1
             if into[c] == b:
                 into[c] = a
-        gram[a, a], sizes[a], sizes[b] = square, sizes[a] + sizes[b], 0.0
-        partners[a], prices[b], count = -1, np.inf, count - 1
+        gram[a, a] = square
+        sizes[a], sizes[b] = sizes[a] + sizes[b], 0.0
+        partners[a], prices[b] = -1, np.inf
+        count -= 1

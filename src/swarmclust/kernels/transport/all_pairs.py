@@ -112,7 +112,8 @@ def _search(
     source: int,
 ) -> int:
     """Return the nearest node that lacks mass, and raise prices until the way to it is free."""
-    sink, n_reached, b, prices = len(means), 0, source, nodes.prices.reshape((1, -1))
+    sink, prices = len(means), nodes.prices.reshape((1, -1))
+    b, n_reached = source, 0
     for c in range(0, pending.distances.shape[1], STRIP):
         store(pending.distances, 0, c, full_strip(np.inf))
     pending.distances[0, source] = 0.0
@@ -132,6 +133,7 @@ def _search(
             if piece != NONE:
                 _join_moves(pieces, nodes, source, b)
                 break
+            # The edge's point has left, so the way to `b` is found again with the next point.
             renew_edge(rows, means, pieces, edges, a, b)
             pending.distances[0, b] = np.inf
             for node in nodes.reached[:n_reached]:

@@ -117,9 +117,8 @@ def _sweep(masses: Array, lists: Lists, shaken: Shaken, nodes: Nodes, typical: f
         if lowest >= staying or size <= mass:
             continue
         b = np.uint32(clusters[i, place])
-        joining = (
-            squared_gap(rows, row, shaken.centers, b) * facts[b, SIZE] / (facts[b, SIZE] + mass)
-        )
+        square = squared_gap(rows, row, shaken.centers, b)
+        joining = square * facts[b, SIZE] / (facts[b, SIZE] + mass)
         if joining + _price(shaken, nodes, b, mass / 2) < staying:
             _put_first(lists, i, place)
             _add(shaken, rows, row, -mass, a)
@@ -131,6 +130,7 @@ def _sweep(masses: Array, lists: Lists, shaken: Shaken, nodes: Nodes, typical: f
 @inlined
 def _shake(shaken: Shaken, d: int, c: int, noise: float) -> None:
     """Give centre `c` a new push of about `noise` times its cluster's radius."""
+    # A uniform draw has a variance of its width squared over 12.
     width = noise * math.sqrt(12 * shaken.facts[c, SQUARES] / shaken.facts[c, MET] / d)
     for j in range(d):
         push = width * (uniform(shaken.random) - 0.5)
@@ -145,19 +145,23 @@ def _follow_sizes(shaken: Shaken, nodes: Nodes) -> None:
     Their clusters can only lose mass, on the whole, to those that have no price. Without the shift,
     a dense region's prices would take hundreds of its small steps to reach a sparse one's.
     """
-    facts, prices, excess, uptake, steepest = shaken.facts, nodes.prices, 0.0, 0.0, 0.0
+    facts, prices = shaken.facts, nodes.prices
+    excess = 0.0  # the mass beyond the limits of the clusters that have a price
+    uptake = 0.0  # the mass that the others take in for each unit of a shift
+    steepest = 0.0
     for c in range(len(facts)):
-        prices[c], steepest = _price(shaken, nodes, c, 0.0), max(steepest, facts[c, SLOPE])
+        prices[c] = _price(shaken, nodes, c, 0.0)
+        steepest = max(steepest, facts[c, SLOPE])
         if prices[c]:
             excess += facts[c, SIZE] - (nodes.high if prices[c] > 0 else nodes.low)
         elif facts[c, SLOPE]:
             uptake += 1 / facts[c, SLOPE]
     shift = _SHIFT * excess / (uptake + 1 / steepest)
     for c in range(len(facts)):
-        if prices[c]:
-            prices[c] = (
-                max(prices[c] + shift, 0.0) if prices[c] > 0 else min(prices[c] + shift, 0.0)
-            )
+        if prices[c] > 0:
+            prices[c] = max(prices[c] + shift, 0.0)
+        elif prices[c] < 0:
+            prices[c] = min(prices[c] + shift, 0.0)
 
 
 @inlined
@@ -175,7 +179,8 @@ def anneal(
     masses: Array, lists: Lists, shaken: Shaken, nodes: Nodes, noises: Array, stop: Array
 ) -> None:
     """Make a sweep for each of `noises`. The prices of `nodes` are the multipliers."""
-    facts, k, typical = shaken.facts, len(shaken.facts), 0.0
+    facts, k = shaken.facts, len(shaken.facts)
+    typical = 0.0  # the mean mass of a point
     _gather(masses, lists, shaken, nodes)
     for c in range(k):
         typical += facts[c, SIZE] / len(masses)

@@ -66,7 +66,8 @@ def _halve(members: Members, borders: Borders, prices: Array, a: int) -> None:
     for place in range(capacity):
         priced = losses[a, place] + prices[np.uint32(targets[a, place])]
         total, highest = total + priced, max(highest, priced)
-    limits[a], kept = min(limits[a], total / capacity, highest), np.uint64(0)
+    limits[a] = min(limits[a], total / capacity, highest)
+    kept = np.uint64(0)
     for place in range(capacity):
         losses[a, kept], targets[a, kept] = losses[a, place], targets[a, place]
         entries[a, kept, 0], entries[a, kept, 1] = entries[a, place, 0], entries[a, place, 1]
@@ -94,7 +95,8 @@ def offer_moves(members: Members, borders: Borders, prices: Array, a: int, entry
 @routine
 def renew_border(members: Members, borders: Borders, prices: Array, a: int) -> None:
     """Find the border of `a` afresh."""
-    borders.counts[a], borders.limits[a], entry = 0, np.inf, members.latest[a]
+    borders.counts[a], borders.limits[a] = 0, np.inf
+    entry = members.latest[a]
     while entry != NONE:
         if members.masses[np.uint32(entry)]:
             offer_moves(members, borders, prices, a, np.uint32(entry))

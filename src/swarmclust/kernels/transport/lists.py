@@ -35,7 +35,8 @@ class Lists(NamedTuple):
 def lay_out_centers(centers: Array) -> Centers:
     """Return (k, d) `centers` as the kernels read them."""
     k, d = centers.shape
-    means, columns = np.zeros((k, padded(d, STRIP))), np.full((d, padded(k + 1, TILE)), np.inf)
+    means = np.zeros((k, padded(d, STRIP)))
+    columns = np.full((d, padded(k + 1, TILE)), np.inf)
     means[:, :d], columns[:, :k] = centers, centers.T
     return Centers(means, columns)
 
@@ -178,9 +179,11 @@ def relist_nearby(
     width = lists.clusters.shape[1]
     for point in points:
         i, guide, lowest = np.uint64(point), place, np.inf
-        for q in range(width if place < 0 else 0):
-            if lists.costs[i, q] + prices[0, lists.clusters[i, q]] < lowest:
-                guide, lowest = q, lists.costs[i, q] + prices[0, lists.clusters[i, q]]
+        if place < 0:
+            for q in range(width):
+                priced = lists.costs[i, q] + prices[0, lists.clusters[i, q]]
+                if priced < lowest:
+                    guide, lowest = q, priced
         unused, dearest = _dearest_unused(prices, lists, i)
         for c in neighbors[lists.clusters[i, guide]]:
             is_listed = False

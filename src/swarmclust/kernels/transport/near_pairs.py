@@ -44,7 +44,7 @@ class Graph(NamedTuple):
     borders: Borders
     frontier: Frontier
     nodes: Nodes
-    is_stuck: Array  # whether a node is one of some from which no path leads to room
+    is_stuck: Array  # whether a search has found no path from a node to one with room
 
 
 @routine
@@ -121,7 +121,7 @@ def _room(nodes: Nodes, node: int, source: int) -> int:
 
 @inlined
 def _search(graph: Graph, source: int, wanted: int) -> tuple[int, int]:
-    """Search until `wanted` nodes have room. Return how many nodes are reached, and of those."""
+    """Search until `wanted` nodes have room. Return the numbers reached and with room."""
     _, _, frontier, nodes, _ = graph
     sink, n_reached, n_found = len(nodes.excess) - 1, 0, 0
     forget(frontier)
@@ -192,11 +192,12 @@ def fit_sizes(masses: Array, graph: Graph, floors: Array, stop: Array) -> bool:
         while excess[source] > 0 and not (graph.is_stuck[source] or is_raised(stop, ABORT)):
             wanted = 1
             if source == sink:  # its search meets every cluster, so it serves half of those in need
-                wanted = 0
+                n_lacking = 0
                 for a in range(sink):
                     if excess[a] < 0:
-                        wanted += 1
-            is_solved &= _relieve(graph, source, (wanted + 1) // 2)
+                        n_lacking += 1
+                wanted = (n_lacking + 1) // 2
+            is_solved &= _relieve(graph, source, wanted)
     lowered = settle_prices(graph.nodes)
     for i in range(len(floors)):
         floors[i] -= lowered
