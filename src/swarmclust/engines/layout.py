@@ -16,7 +16,7 @@ from swarmclust.kernels.exact import lane_scale
 from swarmclust.kernels.lanes import STRIP, TILE
 from swarmclust.kernels.ordering import arrange, split
 from swarmclust.kernels.sphere import ASIDE, RADIUS
-from swarmclust.kernels.tiles import TiledPoints, empty_points, fill_points, pool_neighbours
+from swarmclust.kernels.tiles import TiledPoints, empty_points, fill_points, pool_neighbors
 
 _TASK_ROWS = 2**14  # ordering this many is worth a thread
 _TASK_VALUES = 2**16  # a task's buffers stay in the second-level cache
@@ -154,7 +154,7 @@ def pool(layout: TileLayout, squared_radius: float, fewest: int, workers: Worker
     def pool_tiles(span: tuple[int, int]) -> tuple[Array, Array, float]:
         room = (span[1] - span[0]) * TILE
         means, weights = np.zeros((room, padded(d, STRIP))), np.zeros(room)
-        count, within = pool_neighbours(points, *span, squared_radius, means, weights)
+        count, within = pool_neighbors(points, *span, squared_radius, means, weights)
         return means[:count, :d].astype(points.rows.dtype), weights[:count].copy(), within
 
     means, weights, withins = zip(*_over_tiles(pool_tiles, points, workers), strict=True)

@@ -15,16 +15,15 @@ from swarmclust.common.sampling import draw_evenly
 from swarmclust.engines.stepwise import Clusters
 from swarmclust.kernels.arrays import Array, aligned, padded
 from swarmclust.kernels.lanes import STRIP
+from swarmclust.kernels.local_search import LEAST_DRAW
 from swarmclust.kernels.sparse import hartigan, merging
 from swarmclust.kernels.sparse.hartigan import COUNT, SIZE, YIELD, SparsePartition, SparsePoints
 
 _BATCHES = 12  # with fewer, a sweep gains less; with more, threads wait on each other
 _BATCHED_WORK = 2e8  # multiply-adds: the batches of a shorter sweep would not pay for threads
 _GRAM_SAVING = 4  # the sums hold about this many times fewer values than the points do
-# Noise on merges is this over k, since with few clusters few merges come close to the cheapest. It
-# is divided by a uniform draw plus the second number, so it is mostly small and at times 20-fold.
+# Noise on merges is this over k, since with few clusters few merges come close to the cheapest.
 _NOISE = 6.0
-_LEAST_DRAW = 0.05
 
 
 def draw_distinct(chances: Array, count: int, rng: np.random.Generator) -> Array:
@@ -95,7 +94,7 @@ class SparseClusters(Clusters):
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
         """Also put noise on the prices of merges, since the cheapest often only undoes this."""
-        self._noise = _NOISE / (self._rng.random() + _LEAST_DRAW)
+        self._noise = _NOISE / (self._rng.random() + LEAST_DRAW)
         drawn = draw_distinct(self._points.weights * self._partition.costs, count, rng)
         labels = self.labels.copy()
         labels[drawn] = len(self) + np.arange(len(drawn))

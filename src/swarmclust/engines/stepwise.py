@@ -16,7 +16,7 @@ from swarmclust.engines.base import Descent
 from swarmclust.engines.descent import Pace, Progress, Stopping, descend
 from swarmclust.kernels.access import HURRY
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.local_search import LONGEST, PATIENCE, SETTLING
+from swarmclust.kernels.local_search import MOST_PASSES, PATIENCE, SETTLING
 
 _MOVE_SWEEPS = 4  # over which a move's spare clusters are merged away
 
@@ -62,7 +62,7 @@ def _sweeps(
     Each promises the gain of the one before, or none if that pace would not reach `to_beat`.
     """
     yield Progress(0, math.inf)
-    for done in range(LONGEST):
+    for done in range(MOST_PASSES):
         if stop[HURRY]:
             return
         if len(clusters) > k and done >= SETTLING:
@@ -91,7 +91,7 @@ def search_locally(
     """Improve `clusters` into a partition of `k`, and return the sweeps made.
 
     The start's spare clusters are merged away over `merging` sweeps. A move adds from
-    `least_growth` to `growth`.
+    `least_growth` to `growth` clusters, drawn evenly on a logarithmic scale.
     """
     rng = np.random.default_rng(descent.seed)
 
@@ -102,7 +102,8 @@ def search_locally(
             clusters.merge(k)
         return done
 
-    spent, failures, pace = settle(descent.passes, merging, math.inf), 0, Pace()
+    spent = settle(descent.passes, merging, math.inf)
+    failures, pace = 0, Pace()
     for _ in range(descent.moves):
         is_over = spent >= descent.passes or failures >= descent.failures or stop[HURRY]
         if is_over or pace.gain < descent.least_gain or (cost := clusters.cost) <= 0:

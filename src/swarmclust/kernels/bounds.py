@@ -32,7 +32,7 @@ from swarmclust.kernels.partition import CHUNK, ListedTiles, Partition, Scratch
 from swarmclust.kernels.tiles import TiledPoints
 
 TOUCHED = 1e-30  # a shift that only says that a centre has changed
-_AT_ONCE = 8  # slots that are listed without asking how many there are; 32 slots seldom have more
+_AT_ONCE = 8  # candidates that are written before counting them; 32 slots seldom hold more
 
 
 @inlined
@@ -52,8 +52,10 @@ def reset_bounds(points: TiledPoints, partition: Partition, scratch: Scratch) ->
     copy_into(partition.previous, partition.means)
     for c in range(len(partition.sizes)):
         live = partition.sizes[c] > 0
-        partition.shifts[c], penalties[0, c] = (TOUCHED, 0.0) if live else (0.0, np.inf)
-        transpose_center(partition, scratch, d * live, c)
+        partition.shifts[c] = TOUCHED if live else 0.0
+        penalties[0, c] = 0.0 if live else np.inf
+        if live:
+            transpose_center(partition, scratch, d, c)
     for t in range(len(bounds)):
         middle, nearest = min(t * TILE + TILE // 2, n - 1), full(bounds, np.inf)
         radius = math.sqrt(most(distances_to(points.tiles, t, d, points.rows, middle)))
@@ -146,10 +148,12 @@ def list_candidates(
     """
     n_tiles = n_masks = n_slots = np.uint64(0)
     for t in range(first, min(first + CHUNK, len(bounds))):
+        # The tile's own centres may have drifted away, which brings every rival as much nearer.
         owners = full(bounds, 0.0)
         for c in range(0, end, TILE):
             owners = greater(where(load(bounds, t, c) <= 0.0, load(drifts, 0, c), 0.0), owners)
-        retreat, count, drifted, at = most(owners), 0, 0, n_masks
+        retreat = most(owners)
+        count, drifted, at = 0, 0, n_masks
         for c in range(0, end, TILE):
             drift = load(drifts, 0, c)
             left = load(bounds, t, c) - drift - retreat
@@ -157,18 +161,23 @@ def list_candidates(
             spent = bits(left <= 0.0)
             drifted |= spent & bits(drift > 0.0)
             found.masks[at, 0], found.masks[at, 1] = c, spent
-            at, count = at + np.uint64(spent != 0), count + count_lanes(spent)
+            at += np.uint64(spent != 0)
+            count += count_lanes(spent)
         found.tiles[n_tiles, 0], found.tiles[n_tiles, 1] = t, n_slots
+        # Every tile is written. The counts advance by 0 for one that the next is to overwrite.
         is_kept = np.uint64((drifted != 0) & (count >= fewest))
-        n_tiles, n_slots = n_tiles + is_kept, n_slots + is_kept * np.uint64(count)
+        n_tiles += is_kept
+        n_slots += is_kept * np.uint64(count)
         n_masks += is_kept * (at - n_masks)
-    found.tiles[n_tiles, 1], n_slots = n_slots, np.uint64(0)
+    found.tiles[n_tiles, 1] = n_slots
+    n_slots = np.uint64(0)
     for m in range(n_masks):
         c, spent, at = found.masks[m, 0], found.masks[m, 1], n_slots
         n_slots += np.uint64(count_lanes(spent))
         while spent:
             for _ in range(_AT_ONCE):
-                found.slots[at], at = c + first_lane(spent), at + np.uint64(1)
+                found.slots[at] = c + first_lane(spent)
+                at += np.uint64(1)
                 spent &= spent - 1
     return int(np.int64(n_tiles))
 

@@ -19,7 +19,7 @@ from swarmclust.kernels.lanes import TILE, full, total, where
 from swarmclust.kernels.powers import power
 from swarmclust.kernels.sums import COST, MASS, SIZE, SQUARES, Sums, clear, empty_sums, tally_tiles
 
-GROUP = 8  # tiles that are added up in registers before their lanes are
+GROUP = 8  # tiles that are summed lane by lane, before the lanes are summed
 _IN_GROUP = np.arange(GROUP)
 _GROUP_COLUMNS = 2048  # of all its tiles together; more would leave the cache
 
@@ -52,7 +52,7 @@ def share_out(fuzzy: Fuzzy, g: int, distances: Array, count: int, nearest: Any) 
 
 
 @inlined
-def lessening(m: float, whole: Any) -> Any:
+def cost_factor(m: float, whole: Any) -> Any:
     """Return ``S ** (1 - m)``: a row's cost over its nearest squared distance."""
     return 1.0 / whole if m == 2 else power(whole, 1 - m)
 
@@ -77,8 +77,9 @@ def add_group(
     for g in range(size):
         fill_distances(tiles, first + g, d, centers, listed, count, distances)
         label, nearest, _ = nearest_two(distances, listed, count)
-        whole, weight = share_out(fuzzy, g, distances, count, nearest), load(weights, first + g, 0)
-        share = lessening(fuzzy.m, whole)
+        whole = share_out(fuzzy, g, distances, count, nearest)
+        weight = load(weights, first + g, 0)
+        share = cost_factor(fuzzy.m, whole)
         store(labels, first + g, 0, label)
         store(costs, first + g, 0, nearest * share)
         cost, squares = cost + weight * nearest * share, squares + weight * nearest
@@ -114,7 +115,7 @@ def _assign(
         for g in range(len(tile_weights)):
             transpose_rows(X, start + g * TILE, prepared.origin, 1.0, tiles[g * d : g * d + d])
         for q in range(size):
-            tile_weights[q >> 5, q & 31] = weights[start + q] if start + q < n else 0.0
+            tile_weights[q // TILE, q % TILE] = weights[start + q] if start + q < n else 0.0
         centers, listed = prepared.centers, prepared.listed
         add_group(
             fuzzy,
@@ -130,10 +131,8 @@ def _assign(
             tile_costs,
         )
         for q in range(min(size, n - start)):
-            labels[start + q], costs[start + q] = (
-                tile_labels[q >> 5, q & 31],
-                tile_costs[q >> 5, q & 31],
-            )
+            labels[start + q] = tile_labels[q // TILE, q % TILE]
+            costs[start + q] = tile_costs[q // TILE, q % TILE]
 
 
 def assign_softly(
@@ -164,6 +163,5 @@ def _share(
 
 def measure_memberships(m: float, X: Array, prepared: PreparedCenters, out: Array) -> None:
     """Fill `out` (rows by centres) with the memberships towards float64 `prepared`."""
-    _share(
-        empty_fuzzy(m, len(prepared.means), np.float64), X, prepared, *lane_space(X, prepared), out
-    )
+    fuzzy = empty_fuzzy(m, len(prepared.means), np.float64)
+    _share(fuzzy, X, prepared, *lane_space(X, prepared), out)

@@ -35,6 +35,7 @@ from swarmclust.kernels.partition import CHUNK, Partition, Scratch
 from swarmclust.kernels.tiles import TiledPoints
 
 _REMAINDER = 1e-6  # a point that is all but this share of its cluster stays in it
+_ROUNDING = 1e-9  # a move must save this share more than it pays, or ties would swap for ever
 
 
 @inlined
@@ -52,17 +53,14 @@ def try_move(points: TiledPoints, partition: Partition, t: int, lane: int, to: i
     """Move a point to cluster `to` if that lowers the cost, judged in float64."""
     at = np.uint64(t), np.uint64(lane)
     i, home = t * TILE + lane, np.uint32(partition.labels[at])
-    weight, leaving, joining = (
-        np.float64(points.weights[at]),
-        partition.sizes[home],
-        partition.sizes[to],
-    )
+    weight = np.float64(points.weights[at])
+    leaving, joining = partition.sizes[home], partition.sizes[to]
     if leaving - weight <= _REMAINDER * leaving:
         return False
     out, into = weight / (leaving - weight), weight / (joining + weight)
     saved = leaving * out * squared_gap(points.rows, i, partition.means, home)
     paid = joining * into * squared_gap(points.rows, i, partition.means, to)
-    if paid >= saved * (1 - 1e-9):
+    if paid >= saved * (1 - _ROUNDING):
         return False
     _shift_mean(points.rows, i, -out, partition, home)
     _shift_mean(points.rows, i, into, partition, to)
@@ -76,20 +74,24 @@ def try_move(points: TiledPoints, partition: Partition, t: int, lane: int, to: i
 def _score_moves(
     weights: Array, partition: Partition, t: int, listed: Array, count: int, scores: Array
 ) -> None:
-    """Turn tile `t`'s distances into Hartigan's scores, then add lines of winners and of theirs."""
+    """Turn tile `t`'s distances into Hartigan's scores, and note the points' costs.
+
+    Line `count` of `scores` gets each point's best cluster, and the next line its score there.
+    """
     for lane in range(0, TILE, part_width(scores)):
         weight, labels = load_part(weights, t, lane), load_part(partition.labels, t, lane)
-        best, choice, own = full_part(scores, np.inf), labels, full_part(scores, 0.0)
+        best, choice = full_part(scores, np.inf), labels
+        cost = full_part(scores, 0.0)
         for q in range(count):
             c = np.uint32(listed[q])
             home, distance, size = labels == c, load_part(scores, q, lane), partition.sizes[c]
             after = where(home, 0.0 - weight, weight) + size
             score = where(after > _REMAINDER * size, distance * (size / after), 0.0)
             store(scores, q, lane, score)
-            own = where(home, distance, own)
+            cost = where(home, distance, cost)
             choice = where(score < best, c, choice)
             best = lesser(score, best)
-        store(partition.costs, t, lane, own)
+        store(partition.costs, t, lane, cost)
         store(scores, count, lane, choice)
         store(scores, count + 1, lane, best)
 

@@ -35,6 +35,7 @@ from swarmclust.kernels.seeding import accumulate_costs
 from swarmclust.kernels.sums import (
     COST,
     DISTANCE,
+    MEDIAN_STRIDE,
     NEAR,
     SIZE,
     SSE,
@@ -45,7 +46,6 @@ from swarmclust.kernels.sums import (
 )
 from swarmclust.kernels.tiles import TiledPoints
 
-_STRIDE = 1.6  # over-relaxation: any stride below 2 descends, and this one about halves the passes
 _MOST_LANE_COLUMNS = 48  # past this, adding up across a tile's lanes is slower than row by row
 
 
@@ -54,22 +54,24 @@ def _assign_tile(
     objective: int, points: TiledPoints, a: int, partition: Partition, scratch: Scratch, k: int
 ) -> None:
     """Label the `a`-th listed tile, and mark the clusters that win or lose a point there."""
-    (t, listed, count), distances = candidates_of(scratch.candidates, a), scratch.distances
-    d, before = points.rows.shape[1], load(partition.labels, t, 0)
+    d, distances = points.rows.shape[1], scratch.distances
+    t, listed, count = candidates_of(scratch.candidates, a)
+    before = load(partition.labels, t, 0)
     fill_distances(points.tiles, t, d, partition.centers, listed, count, distances)
     label, nearest, _ = nearest_two(distances, listed, count)
     # Hartigan's moves follow SSE's one plain pass. They favour leaving a cluster of s points by
     # (s + 1) / (s - 1), so the bounds allow for about that much.
-    margin = 1.0 + (objective == SSE) * 4.0 * k / len(points.rows)
+    margin = 1.0 + 4.0 * k / len(points.rows) if objective == SSE else 1.0
     set_bounds(partition.bounds, t, listed, count, distances, nearest * margin)
     store(partition.labels, t, 0, label)
     store(partition.costs, t, 0, root(nearest) if objective == DISTANCE else nearest)
     chunk, bit = np.uint64(t) // CHUNK, np.int64(np.uint64(t) % CHUNK)
     for q in range(count):
         c = np.uint32(listed[q])
-        own = bits(label == c)
-        partition.owned[chunk, c] = partition.owned[chunk, c] & ~(1 << bit) | (own != 0) << bit
-        partition.shifts[c] += TOUCHED * (own != bits(before == c))
+        members = bits(label == c)
+        other_tiles = partition.owned[chunk, c] & ~(1 << bit)
+        partition.owned[chunk, c] = other_tiles | (1 << bit if members else 0)
+        partition.shifts[c] += TOUCHED if members != bits(before == c) else 0.0
 
 
 @inlined
@@ -88,8 +90,11 @@ def _tally_chunk(
         weights = where(load(partition.labels, t, 0) == c, load(points.weights, t, 0), 0.0)
         costs = where(weights > 0.0, load(partition.costs, t, 0), np.inf)
         store(line, 0, count * TILE, costs)
-        owned, count, nearest = owned & owned - 1, count + 1, lesser(costs, nearest)
-    limit, size = np.inf, full(line, 0.0)  # points that cost up to `limit` go one by one
+        nearest = lesser(costs, nearest)
+        owned &= owned - 1
+        count += 1
+    size = full(line, 0.0)
+    limit = np.inf  # points that cost up to this go one by one
     if objective == DISTANCE and rows.shape[1] <= _MOST_LANE_COLUMNS:
         limit = least(nearest) if least(nearest) <= sums.totals[c, NEAR] else -1.0
     for a in range(count):
@@ -118,11 +123,11 @@ def _add_up(
     end: int,
     stop: Array,
 ) -> bool:
-    """Fill the sums of the clusters that do not rest, and give those a shift. Return if done."""
+    """Fill the sums of the clusters that do not rest, and mark those. Return False if stopped."""
     tiles, weights, found = points.tiles, points.weights, scratch.candidates
     k = list_live(partition.sizes, scratch.listed)
     for c in range(end):
-        partition.shifts[c] = TOUCHED * (scratch.per_slot[0, c] > 0)
+        partition.shifts[c] = TOUCHED if scratch.per_slot[0, c] > 0 else 0.0
     for first in range(0, len(weights), CHUNK):
         if is_raised(stop, HURRY):
             return False
@@ -165,12 +170,14 @@ def lloyd_pass(
     for c in range(end):
         if partition.shifts[c] == 0:
             continue
-        partition.sizes[c], cost = sums.totals[c, SIZE], cost + sums.totals[c, COST]
+        partition.sizes[c] = sums.totals[c, SIZE]
+        cost += sums.totals[c, COST]
         if partition.sizes[c] == 0:
             reset_slot(partition, c)
             continue
-        fall = step_center(objective, sums, c, 1.0 if objective == SSE else _STRIDE, means)
-        cost -= fall * (objective == SSE)
+        fall = step_center(objective, sums, c, 1.0 if objective == SSE else MEDIAN_STRIDE, means)
+        if objective == SSE:
+            cost -= fall
         rests = objective == DISTANCE and fall < least_gain
         partition.shifts[c] = 0.0 if rests else TOUCHED
         for j in range(0, means.shape[1], STRIP):

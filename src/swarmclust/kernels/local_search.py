@@ -33,13 +33,13 @@ from swarmclust.kernels.sphere import spherical_correction
 from swarmclust.kernels.sums import SSE
 from swarmclust.kernels.tiles import TiledPoints
 
-LONGEST = 2000  # passes in one descent: points that differ by rounding can trade places for ever
+MOST_PASSES = 2000  # in one descent: points that differ by rounding can trade places for ever
 SETTLING = 2  # passes before the first merge, so that new centres have gathered their points
 _MOVE_PASSES = 3  # over which a move's spare centres are merged away; more only lets them settle
 PATIENCE = 10.0  # a move is abandoned if this many passes like its last would not pay for it
-_LEAST_DRAW = 0.05  # noise is divided by a uniform draw plus this: mostly small, at times 20-fold
-_RESTING = 0.1  # of its share of the tolerance: a median whose step gains less stays where it is
-_LOCAL_SHIFT = 0.5  # of a new centre's distance from the old one counts as drift, for its bounds
+LEAST_DRAW = 0.05  # noise is divided by a uniform draw plus this: mostly small, at times 20-fold
+_RESTING = 0.1  # a median rests once a step gains less than this times the tolerated cost over k
+_LOCAL_SHIFT = 0.5  # a new centre gets its parent's bounds, less this share of their distance
 _ROUNDING = 1e-10  # a move that gains less than this share has only found the same partition
 
 
@@ -93,9 +93,8 @@ def _grow(
 
 @inlined
 def _cost(partition: Partition, scratch: Scratch) -> float:
-    return partition.cost[0] + spherical_correction(
-        scratch.sphere, partition.means, partition.sizes
-    )
+    correction = spherical_correction(scratch.sphere, partition.means, partition.sizes)
+    return partition.cost[0] + correction
 
 
 @kernel
@@ -113,7 +112,9 @@ def local_search(
     ``space.scratch.passes`` evaluations, of which it needs one.
     """
     current, best, scratch = space
-    (k, d), best_cost, has_means, failures = out.shape, np.inf, schedule.resumes, 0
+    k, d = out.shape
+    best_cost, failures = np.inf, 0
+    has_means = schedule.resumes  # Hartigan's sweeps need the centres to be their points' means
     if not schedule.resumes:
         current.cost[0] = np.inf
         reset_bounds(points, current, scratch)
@@ -123,13 +124,14 @@ def local_search(
             _grow(objective, points, current, scratch, k + extra, schedule.resumes)
         merge_by = _MOVE_PASSES if move else schedule.start_passes
         noise = schedule.noise if move else schedule.start_noise
-        noise /= uniform(scratch.random) + _LEAST_DRAW
-        done, before, spare = 0, np.inf, list_live(current.sizes, scratch.listed) - k
+        noise /= uniform(scratch.random) + LEAST_DRAW
+        done, before = 0, np.inf  # the passes of this descent, and the cost before the last
+        spare = list_live(current.sizes, scratch.listed) - k
         while True:
             may_pass = scratch.passes[0] > 0 and not is_raised(stop, HURRY)
             if spare > 0 and (done >= SETTLING or not may_pass):
                 left = max(merge_by - done, 0) if may_pass else 0
-                spare = spare * left // (left + 1)
+                spare = spare * left // (left + 1)  # an equal share goes in each pass that is left
                 merge_down(objective, d, current, scratch, k + spare, noise, stop)
                 before = current.cost[0]
             if not may_pass:
@@ -149,7 +151,7 @@ def local_search(
                 if spare < 0 and current.cost[0] < np.inf:  # too few at the start, or left empty
                     _grow(objective, points, current, scratch, k, schedule.resumes)
             gain, before = before - current.cost[0], current.cost[0]
-            goes_on = before > 0 and gain > schedule.tolerance * before and done < LONGEST
+            goes_on = before > 0 and gain > schedule.tolerance * before and done < MOST_PASSES
             is_hopeless = _cost(current, scratch) - best_cost > PATIENCE * gain
             if spare <= 0 and (is_hopeless or not goes_on):
                 break

@@ -22,7 +22,8 @@ from swarmclust.kernels.sums import COST, DISTANCE, SSE
 # Of each slot: its size, the factor of noise on its prices, its own number, its shortfall on a
 # sphere, the slot that is cheapest to merge with (negative if unknown), and the price.
 _SIZE, _NOISE, _NUMBER, _SHORTFALL, _PARTNER, _PRICE = range(6)
-_MOST_FLOOR = 6.0  # times the loss of a twin centre: enough to outweigh an outlier's price
+_MOST_FLOOR = 6.0  # the most that `_fuzzy_floor` multiplies by, which outweighs an outlier's price
+_LARGEST_RADIUS = 1e30  # a larger one may not be finite in float32
 _LIGHTEST = 1e-30  # a fuzzy size must not round to float32's zero, which marks a free slot
 
 
@@ -34,11 +35,13 @@ def _prices(objective: int, gaps: Any, scratch: Scratch, first: int, floor: floa
     """
     per_slot, radius = scratch.per_slot, scratch.sphere[1, RADIUS]
     sizes, size = load(per_slot, _SIZE, first), per_slot[_SIZE, a]
-    gaps, joint = root(gaps) if objective == DISTANCE else gaps + floor, sizes + size
+    gaps = root(gaps) if objective == DISTANCE else gaps + floor
+    joint = sizes + size
     if radius:
-        shortfalls, own = load(per_slot, _SHORTFALL, first), per_slot[_SHORTFALL, a]
-        step = (shortfalls - own) * min(radius, 1e30)  # which is finite in float32
-        gaps, joint = gaps - step * step, joint - sizes * shortfalls - size * own
+        shortfalls, shortfall_a = load(per_slot, _SHORTFALL, first), per_slot[_SHORTFALL, a]
+        step = (shortfalls - shortfall_a) * min(radius, _LARGEST_RADIUS)
+        gaps = gaps - step * step
+        joint = joint - sizes * shortfalls - size * shortfall_a
     prices = gaps * (sizes / joint * size) * (load(per_slot, _NOISE, first) * per_slot[_NOISE, a])
     return where(load(per_slot, _NUMBER, first) != a, where(sizes > 0.0, prices, np.inf), np.inf)
 
@@ -94,12 +97,15 @@ def _cheapest(per_slot: Array, end: int) -> int:
 
 @inlined
 def _enter(d: int, partition: Partition, scratch: Scratch, c: int) -> None:
+    """Describe slot `c` in ``scratch.per_slot``, with a price of zero until it finds a partner."""
     live = partition.sizes[c] > 0
     scratch.per_slot[_SIZE, c] = max(partition.sizes[c], _LIGHTEST) if live else 0.0
     if live and scratch.sphere[1, RADIUS]:
         scratch.per_slot[_SHORTFALL, c] = shortfall(scratch.sphere, partition.means, c)
-    scratch.per_slot[_PARTNER, c], scratch.per_slot[_PRICE, c] = -1, 0.0 if live else np.inf
-    transpose_center(partition, scratch, d * live, c)
+    scratch.per_slot[_PARTNER, c] = -1
+    scratch.per_slot[_PRICE, c] = 0.0 if live else np.inf
+    if live:
+        transpose_center(partition, scratch, d, c)
 
 
 @inlined
@@ -159,7 +165,8 @@ def merge_down(
         for j in range(d):
             partition.means[a, j] += (partition.means[b, j] - partition.means[a, j]) * share
             partition.centers[a, j] = partition.means[a, j]
-        sizes[a], sizes[b], count = sizes[a] + sizes[b], 0.0, count - 1
+        sizes[a], sizes[b] = sizes[a] + sizes[b], 0.0
+        count -= 1
         relabel(partition, b, a)
         _enter(d, partition, scratch, a)
         _enter(d, partition, scratch, b)

@@ -20,10 +20,10 @@ from swarmclust.kernels.lanes import (
 )
 
 _ROWS_AHEAD = 16
-_PROBES = 16
-_MARGIN = 1.000001
-_MIXER = np.uint64(0x9E3779B97F4A7C15)
-_GOLDEN = 0.6180339887498949
+_PROBES = 16  # rows from which a split guesses its column and its pivot
+_MARGIN = 1.000001  # keeps values that are equal but for rounding on one side of a comparison
+_GOLDEN = 0.6180339887498949  # the golden ratio less 1, whose multiples spread evenly modulo 1
+_MIXER = np.uint64(0x9E3779B97F4A7C15)  # the same times 2**64, for Fibonacci hashing
 
 
 @functools.lru_cache(maxsize=8)
@@ -52,7 +52,7 @@ def measure_extent(X: Array, limits: Array) -> bool:
 
 @kernel
 def project(X: Array, order: Array, direction: Array, keys: Array) -> None:
-    """Set `keys` to the positions along ``direction[0]``. Unlike BLAS, it ignores row position."""
+    """Set `keys` to the positions along ``direction[0]``. Unlike BLAS, equal rows always tie."""
     for q in range(len(order)):
         key = full_strip(0.0)
         for j in range(0, X.shape[1], STRIP):
@@ -81,8 +81,9 @@ def merge_repeats(
 ) -> int:
     """List in `order` the first of each set of equal rows, which gains the others' weight.
 
-    Rows of no weight are left out. `table` is one row of more zeros than there are others.
-    Unless `places` is empty, it gets the first row that equals each row. Returns the count.
+    Rows of no weight are left out. `table` is a hash table of shape (1, size), all zeros, with more
+    slots than there are rows of weight. Unless `places` is empty, it gets the first row that equals
+    each row. Returns the count.
     """
     count, size = 0, np.uint64(table.size)
     for i in range(len(X)):

@@ -68,7 +68,8 @@ def empty_workspace(
 ) -> Workspace:
     """Allocate for `n_slots` clusters. Only `moves` need `best`, and fuzzy clusters no bounds."""
     d, real, n_tiles = points.rows.shape[1], points.rows.dtype, len(points.weights)
-    slots, width, chunk = padded(n_slots, TILE), padded(d, STRIP), min(n_tiles, CHUNK)
+    slots, width = padded(n_slots, TILE), padded(d, STRIP)
+    chunk = min(n_tiles, CHUNK)
 
     def partition() -> Partition:
         arrays = aligned_together(
@@ -103,7 +104,8 @@ def empty_workspace(
     )
     fuzzy = None if fuzziness is None else empty_fuzzy(fuzziness, slots, real)
     scratch = Scratch(ListedTiles(**candidates), empty_sums(n_slots, d), fuzzy, **buffers)
-    return Workspace(current := partition(), partition() if moves else current, scratch)
+    current = partition()
+    return Workspace(current, partition() if moves else current, scratch)
 
 
 def start_from(partition: Partition, centers: Array) -> None:
@@ -133,7 +135,7 @@ def list_live(sizes: Array, listed: Array) -> int:
     """Put the slots in use into `listed`. Return their number."""
     count = 0
     for c in range(len(sizes)):
-        listed[count] = c
+        listed[count] = c  # the next overwrites a free slot, which spares a branch
         count += sizes[c] > 0
     return count
 

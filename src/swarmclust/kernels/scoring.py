@@ -5,7 +5,7 @@ import numpy as np
 from swarmclust.kernels.access import HURRY, is_raised, load
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.distances import fill_distances, nearest_two
-from swarmclust.kernels.fuzzy import Fuzzy, lessening, share_out
+from swarmclust.kernels.fuzzy import Fuzzy, cost_factor, share_out
 from swarmclust.kernels.jit import kernel
 from swarmclust.kernels.lanes import full, root, total
 from swarmclust.kernels.sums import DISTANCE, FUZZY
@@ -49,7 +49,8 @@ def score_batch(
                 if objective == DISTANCE:
                     nearest = root(nearest)
                 elif objective == FUZZY:
-                    nearest = nearest * lessening(m, share_out(fuzzy, 0, distances, k, nearest))
+                    whole = share_out(fuzzy, 0, distances, k, nearest)
+                    nearest = nearest * cost_factor(m, whole)
                 part = part + nearest * load(weights, t, 0)
             cost += total(part)
         costs[i] = cost

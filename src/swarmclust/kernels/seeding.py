@@ -11,6 +11,8 @@ from swarmclust.kernels.partition import Partition, Scratch, place
 from swarmclust.kernels.sums import DISTANCE
 from swarmclust.kernels.tiles import TiledPoints
 
+_LARGEST_ROUND = 256  # centres drawn by the same costs, which do not know of each other
+
 
 @inlined
 def uniform(state: Array) -> float:
@@ -66,6 +68,7 @@ def seed_centers(
     computed once, so this is one pass.
     """
     weights, costs, listed = points.weights, partition.costs, scratch.listed
+    d = points.rows.shape[1]
     for t in range(len(weights)):
         store(costs, t, 0, full(costs, 1.0))
     for c in range(len(partition.sizes)):
@@ -73,14 +76,15 @@ def seed_centers(
     count, cost = 0, accumulate_costs(weights, costs, scratch.running)
     while count < wanted and cost > 0 and not (count and is_raised(stop, HURRY)):
         fresh = 0
-        for _ in range(min(wanted - count, 1 + count // 2, 256)):
+        for _ in range(min(wanted - count, 1 + count // 2, _LARGEST_ROUND)):
             i = draw_by_cost(weights, costs, scratch.running, scratch.random)
             if i >= 0:
                 place(points.rows, i, partition.means, partition.centers, count + fresh)
                 partition.sizes[count + fresh], listed[fresh] = 1.0, count + fresh
                 fresh += 1
-        for t in range(len(weights) if fresh else 0):
-            d = points.rows.shape[1]
+        if not fresh:
+            continue
+        for t in range(len(weights)):
             fill_distances(points.tiles, t, d, partition.centers, listed, fresh, scratch.distances)
             best = nearest_two(scratch.distances, listed, fresh)[1]
             if objective == DISTANCE:

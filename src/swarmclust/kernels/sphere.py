@@ -19,6 +19,7 @@ from swarmclust.kernels.lanes import STRIP, full_strip, greater, most, total
 RADIUS, ASIDE = range(2)
 _LARGEST_FACTOR = 1e300  # the inverse of a subnormal number is not finite
 _LEAST_SHORTFALL = 1e-6  # less adds nothing that counts, and may be rounding error
+_MOST_SHORTFALL = 0.999  # below 1, so that every cluster has a direction
 
 
 @kernel
@@ -49,17 +50,19 @@ def scale_to_unit(X: Array, out: Array, zero_rows: Array) -> int:
 
 @routine
 def shortfall(sphere: Array, means: Array, c: int) -> float:
-    """Return the shortfall of ``means[c]``: below 1, so that every cluster has a direction."""
+    """Return the shortfall of ``means[c]``."""
     length = math.sqrt(max(squared_gap(means, c, sphere, 0) + sphere[1, ASIDE], 0.0))
     share = 1 - length / sphere[1, RADIUS]
-    return min(share, 0.999) if share > _LEAST_SHORTFALL else 0.0
+    return min(share, _MOST_SHORTFALL) if share > _LEAST_SHORTFALL else 0.0
 
 
 @kernel
 def spherical_correction(sphere: Array, means: Array, sizes: Array) -> float:
     """Return what the clusters' cost on the sphere exceeds their SSE by."""
+    if not sphere[1, RADIUS]:
+        return 0.0
     whole = 0.0
-    for c in range(len(means) if sphere[1, RADIUS] else 0):
+    for c in range(len(means)):
         if sizes[c] > 0:
             whole += sizes[c] * (sphere[1, RADIUS] * shortfall(sphere, means, c)) ** 2
     return whole

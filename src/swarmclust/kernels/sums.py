@@ -17,10 +17,19 @@ from swarmclust.kernels.lanes import STRIP, TILE, full, full_strip, total
 
 SSE, DISTANCE, FUZZY = range(3)
 
-# Columns of `Sums.totals`. Those before WORST add across blocks of rows. In an exact pass, the
-# first cluster's WORST is the weighted cost of the costliest row of all.
-SIZE, MASS, COST, SQUARES, WORST, NEAR, NEAR_WEIGHT = range(7)
-_COLUMNS = np.eye(STRIP)
+# Columns of `Sums.totals`. Those before WORST add across blocks of rows.
+SIZE = 0  # the rows' weight
+MASS = 1
+COST = 2
+SQUARES = 3  # the weighted sum of squared distances, whatever the objective
+WORST = 4  # in an exact pass, the first cluster's is the weighted cost of the costliest row of all
+NEAR = 5  # for DISTANCE, how far the nearest row is from the centre
+NEAR_WEIGHT = 6  # the weight of that row and its repeats
+
+MEDIAN_STRIDE = 1.6  # any stride below 2 descends, and this one about halves the passes
+_LEAST_MASS = 1e-14  # of the nearest row's mass: the other rows' is not known more finely
+_ROUNDING = 1e-12  # a pull that exceeds a row's weight by less does not draw a median off it
+_COLUMNS = np.eye(STRIP)  # line q has a 1 in column q of the totals
 
 
 class Sums(NamedTuple):
@@ -33,7 +42,7 @@ class Sums(NamedTuple):
 
 def empty_sums(k: int, d: int, *, near: bool = True) -> Sums:
     """Return sums of no rows. Without `near`, which only DISTANCE uses, they take half the room."""
-    both = aligned((1 + near, k, padded(d, STRIP)), np.float64)
+    both = aligned((2 if near else 1, k, padded(d, STRIP)), np.float64)
     totals = aligned((k, STRIP), np.float64)
     totals[:, NEAR] = np.inf
     return Sums(totals, both[0], both[1] if near else np.empty((k, 0)))
@@ -156,18 +165,18 @@ def _step_to_median(sums: Sums, c: int, stride: float, means: Array) -> float:
     exact term, the minimum is the other rows' target drawn towards that row by a fixed length.
     """
     distance, weight = sums.totals[c, NEAR], sums.totals[c, NEAR_WEIGHT]
-    own = weight / distance if distance > 0 else 0.0
-    mass = max(sums.totals[c, MASS] - own, 1e-14 * own) / stride
+    near_mass = weight / distance if distance > 0 else 0.0
+    mass = max(sums.totals[c, MASS] - near_mass, _LEAST_MASS * near_mass) / stride
     squares = full_strip(0.0)
     for j in range(0, means.shape[1], STRIP):
-        force = load_strip(sums.pull, c, j) - load_strip(sums.near, c, j) * (own + mass)
+        force = load_strip(sums.pull, c, j) - load_strip(sums.near, c, j) * (near_mass + mass)
         squares = squares + force * force
     strength = math.sqrt(total(squares))
-    keep = (1 - weight / strength) / mass if strength > weight * (1 + 1e-12) else 0.0
+    keep = (1 - weight / strength) / mass if strength > weight * (1 + _ROUNDING) else 0.0
     squares = full_strip(0.0)
     for j in range(0, means.shape[1], STRIP):
         near = load_strip(sums.near, c, j)
-        step = near + (load_strip(sums.pull, c, j) - near * (own + mass)) * keep
+        step = near + (load_strip(sums.pull, c, j) - near * (near_mass + mass)) * keep
         store(means, c, j, load_strip(means, c, j) + step)
         squares = squares + step * step
     return total(squares) * mass * (1 - stride / 2)
@@ -175,7 +184,7 @@ def _step_to_median(sums: Sums, c: int, stride: float, means: Array) -> float:
 
 @inlined
 def step_center(objective: int, sums: Sums, c: int, stride: float, means: Array) -> float:
-    """Move the padded ``means[c]`` by `stride` (below 2) steps. Return the fall that is sure."""
+    """Move the padded ``means[c]`` by `stride` (below 2) steps. Return the least fall in cost."""
     if objective == DISTANCE:
         return _step_to_median(sums, c, stride, means)
     fall, mass = 0.0, sums.totals[c, MASS]
@@ -188,7 +197,7 @@ def step_center(objective: int, sums: Sums, c: int, stride: float, means: Array)
 
 @kernel
 def step_centers(objective: int, sums: Sums, stride: float, means: Array) -> float:
-    """Move each centre that has rows in the same way. Return the fall in cost that is sure."""
+    """Move each centre that has rows in the same way. Return a lower bound on the fall in cost."""
     fall = 0.0
     for c in range(len(means)):
         if sums.totals[c, SIZE] > 0:

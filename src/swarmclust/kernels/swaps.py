@@ -29,10 +29,17 @@ from swarmclust.kernels.lanes import (
 )
 from swarmclust.kernels.partition import place
 from swarmclust.kernels.seeding import uniform
-from swarmclust.kernels.sums import DISTANCE, Sums, clear, empty_sums, step_center, tally
+from swarmclust.kernels.sums import (
+    DISTANCE,
+    MEDIAN_STRIDE,
+    Sums,
+    clear,
+    empty_sums,
+    step_center,
+    tally,
+)
 from swarmclust.kernels.tiles import TiledPoints
 
-_STRIDE = 1.6  # over-relaxation, as in `lloyd.py`
 _MOST_STEPS = 6  # that a median takes before its points are assigned again
 _FEWEST_PASSES = 3  # that a swap needs: its draw, a round of steps and the new prices
 
@@ -125,7 +132,8 @@ def _keep(points: TiledPoints, state: Swapping) -> None:
 @inlined
 def _cheapest_swap(points: TiledPoints, state: Swapping, i: int, noise: float) -> tuple[int, float]:
     """Return the centre to put on point `i`, and the rise in cost before any cluster settles."""
-    kept, losses, line, gains = state.kept, state.losses, state.lines, full(state.lines, 0.0)
+    kept, losses, line = state.kept, state.losses, state.lines
+    gains = full(line, 0.0)
     for c in range(losses.shape[1]):
         losses[1, c] = losses[0, c]
     for t in range(len(points.weights)):
@@ -144,7 +152,8 @@ def _cheapest_swap(points: TiledPoints, state: Swapping, i: int, noise: float) -
     cheapest, lowest = 0, np.inf
     for c in range(losses.shape[1]):
         loss = losses[1, c] + noise * uniform(state.random)
-        cheapest, lowest = c if loss < lowest else cheapest, min(loss, lowest)
+        if loss < lowest:
+            cheapest, lowest = c, loss
     return cheapest, losses[1, cheapest] - total(gains)
 
 
@@ -158,10 +167,8 @@ def _reassign(points: TiledPoints, state: Swapping, c: int) -> None:
         if bits(before == c):
             label, nearest, _ = _nearest_two(points, state, t)
         elif bits(moved < nearest):
-            label, nearest = (
-                where(moved < nearest, c, before),
-                where(moved < nearest, moved, nearest),
-            )
+            label = where(moved < nearest, c, before)
+            nearest = where(moved < nearest, moved, nearest)
         else:
             continue
         store(state.lines, 0, 0, before)
@@ -182,7 +189,8 @@ def _step(points: TiledPoints, state: Swapping, c: int, least_gain: float) -> bo
     for t in range(len(trial.labels)):
         lanes = bits(load(trial.labels, t, 0) == c) & bits(load(points.weights, t, 0) > 0.0)
         while lanes:
-            state.members[count], count = t * TILE + first_lane(lanes), count + 1
+            state.members[count] = t * TILE + first_lane(lanes)
+            count += 1
             lanes &= lanes - 1
     mean, gain, fall = trial.means[c : c + 1], 0.0, 0.0
     for _ in range(_MOST_STEPS if count else 0):
@@ -191,7 +199,7 @@ def _step(points: TiledPoints, state: Swapping, c: int, least_gain: float) -> bo
             weight = np.float64(points.weights[i // TILE, i % TILE])
             distance = math.sqrt(squared_gap(rows, i, mean, 0))
             tally(DISTANCE, rows, i, weight, mean, 0, state.sums, distance)
-        fall = step_center(DISTANCE, state.sums, 0, _STRIDE, mean)
+        fall = step_center(DISTANCE, state.sums, 0, MEDIAN_STRIDE, mean)
         gain += fall
         if fall <= least_gain:
             break
@@ -253,12 +261,14 @@ def swap_medians(
         state.is_unsettled[c] = True
         _reassign(points, state, c)
         spent += _settle(points, state, _RESTING * typical, int(passes - spent) - 1)
-        found, allowance = _cost(points, trial), _KEPT_RISE * typical * (1 - spent / passes) ** 2
+        found = _cost(points, trial)
+        allowance = _KEPT_RISE * typical * (1 - spent / passes) ** 2
         if found > cost + allowance * _exponential(random):
             _copy(trial, state.kept)
             continue
         _keep(points, state)
-        cost, spent = found, spent + 1
+        cost = found
+        spent += 1
         if cost < lowest:
             lowest = cost
             for q in range(k):

@@ -16,7 +16,7 @@ _LIGHTEST = 1e-30  # float32 must not round a weight to zero, which marks paddin
 
 
 class TiledPoints(NamedTuple):
-    """n points in d columns, in float32 or float64. Copies of the last pad the last tile."""
+    """n points in d columns, in float32 or float64. The last tile is padded with copies."""
 
     rows: Array  # (n, d)
     tiles: Array  # (n_tiles * d, 32): line t * d + j is column j of tile t
@@ -26,7 +26,7 @@ class TiledPoints(NamedTuple):
 def empty_points(n: int, d: int, dtype: DTypeLike) -> TiledPoints:
     """Allocate room for `n` points."""
     n_tiles = padded(n, TILE) // TILE
-    lines = aligned((n_tiles * (2 * d + 1), TILE), dtype)  # as one, it gets huge pages sooner
+    lines = aligned((n_tiles * (2 * d + 1), TILE), dtype)  # one large block may get huge pages
     end = n_tiles * (d + 1)
     return TiledPoints(lines[end:].reshape(-1, d)[:n], lines[n_tiles:end], lines[:n_tiles])
 
@@ -65,11 +65,12 @@ def fill_points(
 
 
 @kernel
-def pool_neighbours(
+def pool_neighbors(
     points: TiledPoints, first: int, last: int, reach: float, means: Array, masses: Array
 ) -> tuple[int, float]:
     """In tiles `first` to `last`, pool the points within squared distance `reach` of a leader.
 
+    A pool's leader is the first point of its tile that is in no pool yet.
     `means` and `masses` start at zero. Returns the number of pools and the SSE within them.
     """
     rows, d = points.rows, points.rows.shape[1]

@@ -3,17 +3,11 @@
 import math
 from typing import NamedTuple
 
-from swarmclust.kernels.access import (
-    load_strip,
-    store,
-)
+from swarmclust.kernels.access import load_strip, store
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.distances import squared_gap
 from swarmclust.kernels.jit import inlined, kernel, routine
-from swarmclust.kernels.lanes import (
-    STRIP,
-    full_strip,
-)
+from swarmclust.kernels.lanes import STRIP, full_strip
 from swarmclust.kernels.seeding import uniform
 from swarmclust.kernels.sums import DISTANCE
 
@@ -55,7 +49,8 @@ def _bisect(means: Array, clusters: Array, poles: Array, random: Array) -> int:
             store(poles, 3, j, full_strip(0.0))
         for q in range(first % stride, n, stride):
             side = _side(means, clusters[q], poles)
-            n_sampled, n_second = n_sampled + 1, n_second + side
+            n_sampled += 1
+            n_second += side
             for j in range(0, width, STRIP):
                 mean = load_strip(means, clusters[q], j)
                 store(poles, 2 + side, j, load_strip(poles, 2 + side, j) + mean)

@@ -39,6 +39,7 @@ from swarmclust.kernels.tiles import TiledPoints
 
 _ROWS_AHEAD = 8
 _MOST_HALVINGS = 12  # of the interval that holds a centre's reach; equal distances never part
+_MOST_EXCESS = 1.25  # a reach is near enough if it holds at most this times the centres wanted
 
 
 class Regions(NamedTuple):
@@ -57,7 +58,8 @@ def _list_members(old: Grouping, clusters: Array, members: Array) -> None:
     at = np.uint64(0)
     for c in clusters:
         for q in range(old.starts[c], old.starts[c] + old.counts[c]):
-            members[at], at = old.members[np.uint64(q)], at + np.uint64(1)
+            members[at] = old.members[np.uint64(q)]
+            at += np.uint64(1)
 
 
 @inlined
@@ -96,6 +98,7 @@ def _shortened(partition: Partition, n_tiles: int) -> Partition:
 
 @inlined
 def _for_tiles(space: Workspace, n_tiles: int) -> Workspace:
+    """Return `space` for the first `n_tiles`. Kernels cannot call a named tuple's `_replace`."""
     s = space.scratch
     scratch = Scratch(
         s.candidates,
@@ -130,7 +133,7 @@ def _reach(lines: Array, end: int, n_neighbors: int) -> float:
             low = middle
         else:
             high = middle
-            if 4 * count <= 5 * n_neighbors:
+            if count <= _MOST_EXCESS * n_neighbors:
                 break
     return high
 
@@ -148,15 +151,18 @@ def _resume(old: Grouping, clusters: Array, d: int, n_neighbors: int, space: Wor
     copy_into(partition.previous, partition.means)
     for c in range(end):
         is_live = c < len(clusters)
-        partition.shifts[c], lines[1, c] = (TOUCHED, 0.0) if is_live else (0.0, np.inf)
-        transpose_center(partition, scratch, d if is_live else 0, c)
+        partition.shifts[c] = TOUCHED if is_live else 0.0
+        lines[1, c] = 0.0 if is_live else np.inf  # added to distances, so free slots are never near
+        if is_live:
+            transpose_center(partition, scratch, d, c)
     partition.cost[0] = 0.0
     for q, cluster in enumerate(clusters):
         partition.cost[0] += old.costs[cluster]
         for c in range(0, end, TILE):
             squares = distances_to(scratch.center_tiles, c // TILE, d, partition.centers, q)
             store(lines, 0, c, root(squares) + load(lines, 1, c))
-        reach, stop = _reach(lines, end, n_neighbors), at + old.counts[cluster]
+        reach = _reach(lines, end, n_neighbors)
+        stop = at + old.counts[cluster]  # its points run from `at` to here
         for t in range(at // TILE, -(-stop // TILE)):
             for c in range(0, end, TILE):
                 bound = load(lines, 0, c) - reach
@@ -203,14 +209,11 @@ def _scatter(
     for q in range(np.uint64(len(members))):
         at = q // np.uint64(TILE), q % np.uint64(TILE)
         slot = np.uint32(partition.labels[at])
-        cluster, square = (
-            np.uint32(numbers[slot]),
-            squared_gap(points.rows, q, partition.means, slot),
-        )
+        cluster = np.uint32(numbers[slot])
+        square = squared_gap(points.rows, q, partition.means, slot)
+        cost = math.sqrt(square) if objective == DISTANCE else square
         new.counts[cluster] += 1
-        new.costs[cluster] += points.weights[at] * (
-            math.sqrt(square) if objective == DISTANCE else square
-        )
+        new.costs[cluster] += points.weights[at] * cost
     for c in range(first, last):
         start += new.counts[c]
         new.starts[c] = start
@@ -254,7 +257,8 @@ def search_regions(
         clusters = regions.clusters[regions.starts[r] : regions.starts[r + 1]]
         first, start = regions.new_starts[r], regions.point_starts[r]
         k = np.int64(regions.new_starts[r + 1] - first)
-        members, cost = room.members[: regions.point_starts[r + 1] - start], np.inf
+        members = room.members[: regions.point_starts[r + 1] - start]
+        cost = np.inf
         random, passes = room.space.scratch.random, room.space.scratch.passes
         random[0], passes[0] = regions.seeds[r], regions.passes[r]
         if not is_raised(stop, HURRY):
