@@ -25,8 +25,8 @@ from swarmclust.kernels.bytes.scoring import byte_work
 from swarmclust.kernels.bytes.sweeps import Room, choose_moves, empty_room, find_partners
 from swarmclust.kernels.lanes import TILE
 
-# A sweep's points move in this many rounds. With 2 a search needs a tenth more sweeps, and with 16
-# hardly fewer, while each round makes the threads wait for each other twice.
+# A sweep's points move in up to this many rounds. With 2 a search needs a tenth more sweeps, and
+# with 16 hardly fewer, while each round makes the threads wait for each other twice.
 _ROUNDS = 3
 _ROUND_VALUES = 2**17  # with fewer to a round, its calls take longer than its points
 _RENAMING_WORK = 30  # multiply-adds that renaming one entry of a list is worth
@@ -49,8 +49,8 @@ class _Offer(Enum):
     NEIGHBORS = auto()  # its cluster's, listed afresh
 
 
-_DESCENT = _Offer.NEIGHBORS, _Offer.NOTHING
-_MOVE = _Offer.NEW_CLUSTERS, _Offer.NEIGHBORS  # its later sweeps gain nothing from more offers
+_DESCENT = _Offer.NEIGHBORS, _Offer.NOTHING  # the sweeps of a descent alternate between these
+_MOVE = _Offer.NEW_CLUSTERS, _Offer.NEIGHBORS  # a move's first sweeps; later ones offer nothing
 
 
 def _cheapest(prices: Array, count: int) -> Array:
@@ -68,10 +68,12 @@ class ByteClusters(Clusters):
     """
 
     def __init__(self, points: BytePoints, labels: Array, n_slots: int, workers: Workers) -> None:
-        self._points, self._workers, self._none, self.stop = points, workers, n_slots, NEVER
+        self._points, self._workers = points, workers
+        self._n_slots = n_slots  # also the number of the extra slot that stands for no cluster
+        self.stop = NEVER
         self.partition = empty_partition(len(labels), points.n_features, n_slots + 1)
         width = min(padded(n_slots, TILE), _NEIGHBORS)
-        self._neighbors = np.full((n_slots + 1, width), self._none, np.int32)
+        self._neighbors = np.full((n_slots + 1, width), self._n_slots, np.int32)
         self._opened = self._no_lists = np.empty((n_slots + 1, 0), np.int32)
         self._offers: Iterator[_Offer] = cycle(_DESCENT)
         self._rng = np.random.default_rng(0)
@@ -83,8 +85,12 @@ class ByteClusters(Clusters):
         # the sweep's order, so that no two threads write to one cache line.
         self._moves = Moves(np.arange(n, dtype=np.int32), *np.empty((2, n), np.int32))
         self._costs = np.zeros(n, np.float32)
-        sizes = n_slots + 2, 2 * n, n_slots + 1, n
-        self._changes = Changes(*(np.zeros(size, np.int32) for size in sizes))
+        self._changes = Changes(
+            bounds=np.zeros(n_slots + 2, np.int32),
+            entries=np.zeros(2 * n, np.int32),
+            places=np.zeros(n_slots + 1, np.int32),
+            picks=np.zeros(n, np.int32),
+        )
         self.partition.labels[:] = labels
         steps.list_members(self.partition.labels, self._changes)
         self._apply(len(labels))
@@ -121,8 +127,8 @@ class ByteClusters(Clusters):
         def apply(first: int, last: int, room: Room) -> None:
             steps.apply_changes(points, partition, self._changes, momentum, first, last, room.line)
 
-        changed = max(count + 2 * min(count, self._none), 1)  # a centre counts as two points
-        self._in_spans(apply, self._none, byte_work(d, 0) * changed / self._none)
+        changed = max(count + 2 * min(count, self._n_slots), 1)  # a centre counts as two points
+        self._in_spans(apply, self._n_slots, byte_work(d, 0) * changed / self._n_slots)
 
     def _move(self, moves: Moves, fewest: int = 1, momentum: float = 0.0) -> None:
         """Make the `moves`, but none that would leave a cluster less than `fewest` points."""
@@ -145,16 +151,14 @@ class ByteClusters(Clusters):
     def _sweep(self, lists: Array) -> None:
         """Take the clusters in random rounds. A round's points all choose, and then all move."""
         points, partition, d = self._points, self.partition, self._points.n_features
-        draws = self._rng.random(self._none // self._n_rounds + 1)
+        draws = self._rng.random(self._n_slots // self._n_rounds + 1)
         starts = np.zeros(self._n_rounds + 1, np.int64)
         steps.deal_rounds(partition, draws, self._changes.places, self._moves, starts)
 
         names, self._names = self._names, _NO_NAMES
         for start, end in pairwise(starts.tolist()):
-            some, costs = (
-                Moves(*[array[start:end] for array in self._moves]),
-                self._costs[start:end],
-            )
+            some = Moves(*[array[start:end] for array in self._moves])
+            costs = self._costs[start:end]
             task = partial(choose_moves, points, partition, some, costs, lists, names, self.stop)
             self._in_spans(task, end - start, byte_work(d, lists.shape[1]))
             self._move(some, momentum=_MOMENTUM ** (1 / self._n_rounds))
@@ -171,12 +175,13 @@ class ByteClusters(Clusters):
                 self._sweep(self._neighbors)
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
-        partition, none = self.partition, self._none
+        partition, none = self.partition, self._n_slots
         slots = np.flatnonzero(partition.counts[:none] == 0)[:count]
         drawn, offsets = np.empty(len(slots), np.int32), rng.random(len(slots))
         order, weights = self._moves.points, self._points.weights
         drawn = drawn[: steps.draw_costly(self._costs, order, weights, offsets, drawn)]
-        chosen, self._costs[drawn] = order[drawn], 0.0
+        chosen = order[drawn]
+        self._costs[drawn] = 0.0
         slots, parents = slots[: len(chosen)].astype(np.int32), partition.labels[chosen]
         self._move(Moves(chosen, parents.copy(), slots.copy()))
         self._neighbors[slots] = self._neighbors[parents]
@@ -193,7 +198,7 @@ class ByteClusters(Clusters):
     def merge(self, count: int) -> None:
         """Merge in rounds. A cluster merges once in a round, and then finds a new partner."""
         partition, live, d = self.partition, self.live, self._points.n_features
-        slots = np.arange(self._none + 1, dtype=np.int32)
+        slots = np.arange(self._n_slots + 1, dtype=np.int32)
         names, partners, fates, outdated = np.tile(slots, (4, 1))
         prices, line = np.full(len(names), np.inf, np.float32), empty_line(d)
         merges = Merges(names, prices, partners, fates, outdated)
@@ -218,7 +223,8 @@ class ByteClusters(Clusters):
         return self.partition.labels.copy(), self._names, [array.copy() for array in self._state]
 
     def restore(self, saved: _Saved) -> None:
-        (labels, self._names, state), present = saved, self.partition.labels
+        labels, self._names, state = saved
+        present = self.partition.labels
         moved = np.flatnonzero(labels != present)
         self._move(Moves(moved.astype(np.int32), present[moved], labels[moved]), fewest=0)
         for array, copy in zip(self._state, state, strict=True):

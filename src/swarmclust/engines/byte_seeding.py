@@ -21,8 +21,11 @@ from swarmclust.kernels.bytes.seeding import Cells, seed_cells
 from swarmclust.kernels.lanes import TILE
 
 _ONE_LEVEL = 64  # up to this many centres, two levels save nothing
-_CELL_POINTS = 48  # rough cells do, since sweeps soon cross their borders
-_CELL_SWEEPS = 2  # likewise
+# Rough cells are enough, since sweeps soon cross their borders.
+_CELL_POINTS = 48  # sampled points for each cell
+_CELL_SWEEPS = 2  # over that sample
+
+_LEAST_COST = 1e-6  # of the usual cost, so that cells share the seeds even if no point has a cost
 _USUAL = 0.999  # the costs above this quantile count as it does, or one outlier would get all seeds
 _FAR = 16  # times the median square: a few rows this far out may cost more than a cluster saves
 _QUANTILE_POINTS = 4096  # enough to have a few above the quantile
@@ -75,6 +78,6 @@ def seed_labels(points: BytePoints, k: int, rng: np.random.Generator, workers: W
     cells, costs = _cells(points, padded(math.isqrt(k), TILE), rng, workers)
     sizes, usual = np.bincount(cells), quantile(costs, _USUAL) or 1.0
     # Each cell gets one seed, and its share of the others by cost.
-    marks = np.bincount(cells, costs.clip(usual * 1e-6, usual) * weights).cumsum()
+    marks = np.bincount(cells, costs.clip(usual * _LEAST_COST, usual) * weights).cumsum()
     shared = np.round(marks / marks[-1] * (k - np.count_nonzero(sizes))).astype(np.int64)
     return _seed_within(points, cells, np.diff(shared, prepend=0) + (sizes > 0), rng, workers)

@@ -50,11 +50,13 @@ _DIFFUSE = 0.7
 # Bytes are too coarse if a row's squared error is over this share of its squared distance to the
 # nearest of 2k others. Picture patches come close to it, and end as low as they do in floats.
 _MOST_ERROR = 0.02
-_PROBED_ROWS = 64  # both are means over this many rows
-_PROBED_SHARE = 0.8  # of those count, so that a few far rows do not decide
-_MOST_SQUARES = 1e11  # over the cost, which is a difference from them in float64
-_WEIGHT_RANGE = 1e5  # either side of the median: a cluster's mass is a float32
-_LONGEST = 1e20  # a square, where the typical value is 1: prices must not overflow float32
+_PROBED_ROWS = 64  # the error and the distance are means over this many rows
+_PROBED_SHARE = 0.8  # only this share of them count, so that a few far rows do not decide
+
+# The cost is the points' squares less their savings, so float64 loses it if they dwarf it.
+_MOST_SQUARES = 1e11  # times the cost
+_WEIGHT_RANGE = 1e5  # weights lie within this factor of the median, as masses are in float32
+_LONGEST = 1e20  # the most for a squared length in the frame: prices must not overflow float32
 _LONG = 1e3  # times the median square: float32's rounding of such a square would show in the cost
 
 _TASK_ROWS = 2**11
@@ -172,15 +174,15 @@ class ByteEngine(Engine):
 
     def __init__(self, points: WeightedPoints, objective: Objective, workers: Workers) -> None:
         self.objective, self.workers, self._source = objective, workers, points
-        self._frame = frame = frame_of(
-            points.rows[points.distinct[_spread(len(points), ORIGIN_ROWS)]]
-        )
+        some = points.distinct[_spread(len(points), ORIGIN_ROWS)]
+        self._frame = frame = frame_of(points.rows[some])
         rows, weights = _round_points(points, frame, workers), points.weights[points.distinct]
         unit = quantile(weights, 0.5)
         weights = np.maximum(weights / unit, 1 / _WEIGHT_RANGE)
-        sphere = -frame.origin * frame.scale, frame.scale * objective.is_spherical
+        sphere_center = -frame.origin * frame.scale
+        radius = frame.scale if objective.is_spherical else 0.0
         squares, d = _weighted_squares(rows, weights), points.rows.shape[1]
-        self._points = BytePoints(rows, weights, d, squares, *sphere)
+        self._points = BytePoints(rows, weights, d, squares, sphere_center, radius)
         self._origin, self._cost_unit = frame.origin[0, :d], unit / frame.scale**2
         self._best: Best[Solution] = Best()
         self._unclaimed: list[ByteClusters] = []  # those of `first`, until a search takes them
@@ -286,7 +288,8 @@ class ByteEngine(Engine):
     def _search(self, clusters: ByteClusters, k: int, descent: Descent) -> Solution:
         """Run the local search from `clusters`, which took a pass to make."""
         tolerance = max(descent.tolerance, _BEFORE_MOVE if descent.moves else _FINEST)
-        (fewest, most), clusters.stop = _growth(k), self.workers.stop
+        fewest, most = _growth(k)
+        clusters.stop = self.workers.stop
         sweeps = search_locally(
             clusters,
             k,

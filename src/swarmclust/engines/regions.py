@@ -61,9 +61,9 @@ _REGION_MOVES = 8  # that each region tries in a round
 # A move across regions adds this share of k.
 _FIRST_SPARE = 0.95  # the first nearly doubles the clusters, so that few natural ones lack a centre
 _LATER_SPARE = 0.4  # later ones keep more of what has been found
-# It merges them away over this many rounds. Slower merges end lower, so a search that goes on
-# takes its time, up to where that stops helping.
-_MERGING_ROUNDS = 4, 12
+# It merges them away over this many rounds.
+_FIRST_MERGING_ROUNDS = 4
+_LATER_MERGING_ROUNDS = 12  # slower merges end lower, up to about here
 _MERGING_POWER = 3  # spare clusters fall as this power of the rounds left: the last merges are hard
 
 # What the first move of each kind is expected to gain in a full pass, as a share of the cost.
@@ -147,7 +147,7 @@ class RegionEngine(TiledEngine):
         rng = np.random.default_rng(descent.seed)
         if len(best.costs) > k:
             rest = descent._replace(passes=descent.passes - math.ceil(spent))
-            best, passes = self._merge_down(best, k, _MERGING_ROUNDS[0], rest, rng)
+            best, passes = self._merge_down(best, k, _FIRST_MERGING_ROUNDS, rest, rng)
             spent += passes
         if len(best.costs) > k:
             return self._no_time(k, math.ceil(spent))
@@ -206,11 +206,11 @@ class RegionEngine(TiledEngine):
 
         `numbers` counts a search's moves of this kind.
         """
-        number = next(numbers)
-        spare = int(k * (_LATER_SPARE if number else _FIRST_SPARE))
+        is_first = next(numbers) == 0
+        spare = int(k * (_FIRST_SPARE if is_first else _LATER_SPARE))
         growing = Descent(min(descent.passes // 2, _CHANGING_PASSES), descent.tolerance)
         grown, passes = self._round(grouping, k + spare, growing, rng)
-        n_rounds = _MERGING_ROUNDS[min(number, len(_MERGING_ROUNDS) - 1)]
+        n_rounds = _FIRST_MERGING_ROUNDS if is_first else _LATER_MERGING_ROUNDS
         rest = descent._replace(passes=descent.passes - math.ceil(passes))
         found, more = self._merge_down(grown, k, n_rounds, rest, rng)
         return Outcome(found, passes + more)
@@ -238,8 +238,14 @@ class RegionEngine(TiledEngine):
         rng, n_first = np.random.default_rng(seed), min(k // _GROWTH, _FIRST_CLUSTERS)
         n_sampled = min(len(self), _SAMPLED_POINTS * n_first)
         members = (np.arange(n_sampled) * len(self) // n_sampled).astype(np.uint32)
-        mean, starts = pad_centers(self.rows[:1]), np.zeros(1, np.int64)
-        whole = Grouping(mean, np.ones(1), np.ones(1), starts + n_sampled, starts, members)
+        whole = Grouping(  # one cluster, which is seeded afresh, so only its members matter
+            means=pad_centers(self.rows[:1]),
+            sizes=np.ones(1),
+            costs=np.ones(1),
+            counts=np.array([n_sampled], np.int64),
+            starts=np.zeros(1, np.int64),
+            members=members,
+        )
         first = self._split(whole, n_first, _SAMPLE_DESCENT, rng)
         grouping = self._grouped(first.means[:, : self.rows.shape[1]])
         return self._split(grouping, k, _SEEDING_DESCENT, rng)
@@ -262,7 +268,8 @@ class RegionEngine(TiledEngine):
         points = MemoryBackend(frozen(self.rows), self.weights, self.workers)
         centers = centers.astype(np.float64)
         sums = points.sums(objective, centers)
-        means, sizes, costs = objective.step(sums, centers)[0], *sums.totals[:, [SIZE, COST]].T
+        means = objective.step(sums, centers)[0]
+        sizes, costs = sums.totals[:, SIZE], sums.totals[:, COST]
         if objective is SSE:
             costs = np.maximum(costs - sizes * np.square(means - centers).sum(axis=1), 0.0)
         members, starts = sorted_runs(points.labels(centers))

@@ -89,6 +89,7 @@ def _cheapest_merges(
 def _draw(
     engine: TiledEngine, grouping: Grouping, wanted: Round, rng: np.random.Generator
 ) -> Regions:
+    """Draw the borders, and decide how many clusters each region is to end with."""
     n_clusters, loads = len(grouping.costs), _apportion(grouping, wanted.k, rng)
     clusters, starts = np.arange(n_clusters), np.empty(n_clusters + 1, np.int64)
     poles = np.empty((4, grouping.means.shape[1]))
@@ -127,15 +128,18 @@ def run_round(
     size = int(max(np.diff(regions.starts).max(), np.diff(regions.new_starts).max()))
     n_neighbors = min(_FEWEST_NEIGHBORS + _NEIGHBORS_A_COLUMN * d, _MOST_NEIGHBORS)
     if wanted.k > 2 * len(old.costs):
-        n_neighbors = 0
+        n_neighbors = 0  # which seeds the regions afresh
+    # Other rounds follow, so even one without moves may skip as much as a descent with them.
     schedule = engine.schedule(max(wanted.k // n_regions, 1), wanted.descent._replace(moves=1))
     schedule = schedule._replace(
         moves=wanted.descent.moves,
         start_passes=_MERGING_PASSES,
         resumes=n_neighbors > 0 and engine.objective.is_additive,
     )
-    n_slots, k = size + (schedule.growth if schedule.moves else 0), regions.new_starts[-1]
-    (sizes, costs), (counts, starts) = np.zeros((2, k)), np.zeros((2, k), np.int64)
+    n_slots = size + schedule.growth if schedule.moves else size
+    k = regions.new_starts[-1]
+    sizes, costs = np.zeros((2, k))
+    counts, starts = np.zeros((2, k), np.int64)
     means, members = np.zeros((k, old.means.shape[1])), np.empty_like(old.members)
     new = Grouping(means, sizes, costs, counts, starts, members)
 

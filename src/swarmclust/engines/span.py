@@ -7,8 +7,9 @@ from scipy.linalg import lapack, solve_triangular
 
 from swarmclust.kernels.arrays import Array
 
-_FEWEST_COLUMNS = 128
-_BLOCK_VALUES = 2**16
+_FEWEST_COLUMNS = 128  # narrower rows are searched as they are
+_BLOCK_VALUES = 2**16  # the rows are turned into float64 this many values at a time
+_NARROWEST_BLOCK = 256  # columns, however many rows there are
 
 
 def is_worth_spanning(n: int, d: int, k: int) -> bool:
@@ -43,7 +44,7 @@ class Span:
 
     def _blocks(self) -> Iterator[tuple[slice, Array]]:
         """Yield the rows' offsets from the origin in float64, some columns at a time."""
-        step = max(_BLOCK_VALUES // len(self._order), 256)
+        step = max(_BLOCK_VALUES // len(self._order), _NARROWEST_BLOCK)
         for first in range(0, self._X.shape[1], step):
             columns = slice(first, first + step)
             yield columns, self._X[self._order, columns] - self.origin[columns]

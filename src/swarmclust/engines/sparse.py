@@ -25,7 +25,8 @@ from swarmclust.objectives import Objective
 _START_CLUSTERS = 2.5
 _RESTART_SWEEPS = 7  # over which a restart's spare clusters are merged away
 _CROSS_SWEEPS = 2  # given longer, two parents' clusters would settle as one parent's
-_GROWTH = 7  # a move adds at most k / 7 clusters, or three
+_GROWTH_DIVISOR = 7  # a move adds at most k over this many clusters
+_SMALLEST_GROWTH = 3  # or this many, if that is more
 # Centres with more values than this are most of a fit's memory. The search then keeps its many
 # copies in float32, which the passes over all rows make exact.
 _MANY_VALUES = 2**22
@@ -45,7 +46,8 @@ class SparseEngine(Engine):
     def __init__(
         self, points: WeightedPoints, objective: Objective, k: int, workers: Workers, seed: int
     ) -> None:
-        self.objective, self.workers, self._k, self._seed = objective, workers, k, seed
+        self.objective, self.workers = objective, workers
+        self._k, self._seed = k, seed  # for `first`
         rows = SparseRows(points.rows[points.distinct])  # a copy, so its values may be changed
         weights = points.weights[points.distinct]
         self._n_features, self._columns = rows.shape[1], np.flatnonzero(rows.column_counts)
@@ -99,8 +101,9 @@ class SparseEngine(Engine):
 
     def assign(self, centers: Array) -> tuple[Sums, Array]:
         labels, costs = self._nearest(centers)
-        passed = labels, costs, centers
-        return sparse_passes.cluster_sums(self.rows, self.weights, *passed, self.workers), labels
+        rows, weights = self.rows, self.weights
+        sums = sparse_passes.cluster_sums(rows, weights, labels, costs, centers, self.workers)
+        return sums, labels
 
     def _spread(self, k: int, seed: int) -> tuple[Array, Array, Array]:
         """Return up to `k` points drawn as by k-means++, and each point's nearest and cost."""
@@ -130,7 +133,8 @@ class SparseEngine(Engine):
 
     def _search(self, labels: Array, k: int, descent: Descent, merging: int) -> Solution:
         """Run the local search from `labels`, which took a pass to make."""
-        d, stop, growth = self.rows.shape[1], self.workers.stop, max(3, k // _GROWTH)
+        d, stop = self.rows.shape[1], self.workers.stop
+        growth = max(k // _GROWTH_DIVISOR, _SMALLEST_GROWTH)
         slots = max(labels.max() + 1, k + growth)
         clusters = SparseClusters(self._points, d, slots, descent.seed, self.workers)
         clusters.relabel(labels)

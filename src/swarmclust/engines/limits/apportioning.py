@@ -24,11 +24,16 @@ def _counts(sizes: Array, limits: SizeLimits, order: Array | None) -> Array:
 
     Among the shares that the limits dictate, a remainder is instead carried on in `order`, if any.
     """
-    k, fewest, most = len(sizes), sizes / limits.high, sizes / limits.low
-    claims, low, high = (sizes / sizes.mean()) ** _SIZE_POWER, 0.0, float(k)
+    k = len(sizes)
+    fewest, most = sizes / limits.high, sizes / limits.low
+    claims = (sizes / sizes.mean()) ** _SIZE_POWER
+    low, high = 0.0, float(k)  # bounds on the factor of the claims at which the shares add up to k
     for _ in range(_BISECTIONS):
         scale = (low + high) / 2
-        low, high = (low, scale) if (scale * claims).clip(fewest, most).sum() > k else (scale, high)
+        if (scale * claims).clip(fewest, most).sum() > k:
+            high = scale
+        else:
+            low = scale
     shares = (low * claims).clip(fewest, most)
     if order is not None and len(dictated := order[shares[order] != low * claims[order]]):
         drawn = draw_evenly(shares[dictated], round(shares[dictated].sum()))

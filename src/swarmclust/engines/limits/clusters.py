@@ -1,7 +1,6 @@
 """The steps of a local search under limits on the clusters' sizes."""
 
 import math
-from typing import Any
 
 import numpy as np
 from scipy.spatial.distance import cdist
@@ -10,6 +9,8 @@ from swarmclust.engines.limits.transport import MassPoints, Transport
 from swarmclust.engines.stepwise import Clusters
 from swarmclust.kernels.arrays import Array
 from swarmclust.objectives import Objective
+
+_Saved = tuple[Array, Array | None, float]  # the centres, the prices and the cost
 
 
 class LimitedClusters(Clusters):
@@ -42,9 +43,11 @@ class LimitedClusters(Clusters):
     def sweep(self) -> None:
         transport, objective, ahead = self._transport, self._objective, self._ahead
         self.prices = transport.improve(ahead, self.prices, self._turn)
-        sums, stride = transport.sums(), transport.stride if self._turn else 1.0
+        sums = transport.sums()
         self.centers, fall = objective.step(sums, ahead)
-        self._cost, self._turn = objective.cost(sums) - fall, self._turn + 1
+        self._cost = objective.cost(sums) - fall
+        stride = transport.stride if self._turn else 1.0
+        self._turn += 1
         self._ahead = objective.admit(ahead + stride * (self.centers - ahead))
 
     def grow(self, count: int, rng: np.random.Generator) -> None:
@@ -54,15 +57,16 @@ class LimitedClusters(Clusters):
         """
         opened, closed = self._points.draw(count, rng), rng.integers(len(self), size=count)
         centers, prices = self.centers.copy(), np.array(self.prices)
-        prices[closed], centers[closed] = prices[cdist(opened, centers).argmin(axis=1)], opened
+        prices[closed] = prices[cdist(opened, centers).argmin(axis=1)]
+        centers[closed] = opened
         self.restore((self._objective.admit(centers), prices, math.inf))
 
     def merge(self, count: int) -> None:
         """Leave the clusters as they are, since `grow` closes as many as it opens."""
 
-    def save(self) -> Any:
+    def save(self) -> _Saved:
         return self.centers, self.prices, self._cost
 
-    def restore(self, saved: tuple[Array, Array | None, float]) -> None:
+    def restore(self, saved: _Saved) -> None:
         self.centers, self.prices, self._cost = saved
         self._ahead, self._turn = self.centers, 0

@@ -40,7 +40,7 @@ _BYTE_COST = 0.3  # a multiply-add in bytes, beside one in a pass without limits
 _NOISE = 0.125
 _NOISE_POWER = 0.2
 _NOISIEST_SIZE = 400  # rows: pushes of more than the 0.4 radii that this gives undo a good start
-_SWEEPS_A_LISTING = 4  # an annealing of this many times n squared sweeps renews its lists n times
+_RELISTING_DIVISOR = 4  # annealing renews its lists sqrt(sweeps / this) times
 
 
 def measuring_work(d: int) -> float:
@@ -132,6 +132,7 @@ class ListTransport(Transport):
         """Double the width of the lists. One of all the clusters is sure to hold the optimum."""
         old, width = self._lists, self._graph.members.width
         lists = first_lists(old.rows, old.places, min(2 * width, self._k), self._k)
+        # The new entries are the first clusters not yet listed. One more column takes all the rest.
         is_listed = np.zeros((len(self._all), lists.clusters.shape[1] + 1), bool)
         np.put_along_axis(is_listed, old.clusters.clip(max=lists.clusters.shape[1]), True, axis=1)
         unlisted = is_listed[:, :-1].argsort(axis=1, kind="stable")
@@ -151,7 +152,8 @@ class ListTransport(Transport):
             return
         priced = np.where(is_used[stuck], -np.inf, self._priced(stuck))
         ranks = priced.argsort(axis=1, kind="stable").argsort(axis=1)
-        lists.masses[stuck] |= ranks < priced.shape[1] // 2  # an entry with mass is kept
+        # Relisting keeps entries that have mass, so the cheaper half gets some until the next fit.
+        lists.masses[stuck] |= ranks < priced.shape[1] // 2
         sizes, prices = nodes.quota[:k] + nodes.excess[:k], nodes.prices.copy()
         prices[:k][sizes >= (nodes.high if sizes.max() > nodes.high else nodes.low)] = np.inf
         self._relist(stuck, prices)
@@ -169,6 +171,7 @@ class ListTransport(Transport):
         return np.asarray(lists.costs[points] + self._nodes.prices[lists.clusters[points]])
 
     def _paid(self, points: Array | slice = slice(None)) -> Array:
+        """Return the least cost plus price on each list of `points`."""
         return np.asarray(self._priced(points).min(axis=1))
 
     def _lower_floors(self, before: Array, prices: Array) -> None:
@@ -192,10 +195,12 @@ class ListTransport(Transport):
         else:
             self._lower_floors(before, earlier)
             self._renew_doubtful()
-        self._solved_at, rounds = self._centers.means, 0
+        self._solved_at = self._centers.means
         self._fit_sizes()
+        rounds = 0
         while not self._workers.stop[ABORT] and self._renew_doubtful():
-            if (rounds := rounds + 1) % _ROUNDS_A_WIDTH == 0:
+            rounds += 1
+            if rounds % _ROUNDS_A_WIDTH == 0:
                 self._widen()
             self._fit_sizes()
         return self._nodes.prices[: self._k].copy()
@@ -234,7 +239,7 @@ class ListTransport(Transport):
         stop, size = self._workers.stop, self._limits.n_rows / self._k
         noise = _NOISE * min(size, _NOISIEST_SIZE) ** _NOISE_POWER
         noises = noise * np.sqrt(np.linspace(1, 0, n_sweeps + 1)[1:])
-        for stage in np.array_split(noises, math.ceil(math.sqrt(n_sweeps / _SWEEPS_A_LISTING))):
+        for stage in np.array_split(noises, math.ceil(math.sqrt(n_sweeps / _RELISTING_DIVISOR))):
             self._renew(0)
             anneal(self._points.masses, self._lists, shaken, nodes, stage, stop)
             centers = (shaken.centers - shaken.pushes)[:, : centers.shape[1]]

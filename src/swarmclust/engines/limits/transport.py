@@ -117,7 +117,8 @@ class AllPairsTransport(Transport):
 
     def __init__(self, points: MassPoints, limits: SizeLimits, k: int, workers: Workers) -> None:
         super().__init__(points, limits, k, workers)
-        n, is_all = len(points.places), np.array_equal(points.places, np.arange(len(points.rows)))
+        n = len(points.places)
+        is_all = np.array_equal(points.places, np.arange(len(points.rows)))
         self._rows = points.rows if is_all else frozen(points.rows[points.places])
         self._pieces, self._edges = empty_pieces(n, k, n + 4 * k), empty_edges(n, k)
         self._pending = empty_pending(k)
