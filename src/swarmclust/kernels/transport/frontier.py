@@ -7,6 +7,8 @@ import numpy as np
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.jit import inlined, routine
 
+_POPPED = np.uint32(2**32 - 1)  # the place of a node that has left the heap
+
 
 class Frontier(NamedTuple):
     """The nodes that a search has met."""
@@ -30,6 +32,12 @@ def forget(frontier: Frontier) -> None:
     for place in range(frontier.counts[1]):
         frontier.distances[frontier.met[place]] = np.inf
     frontier.counts[0] = frontier.counts[1] = 0
+
+
+@inlined
+def is_popped(frontier: Frontier, node: int) -> bool:
+    """Whether this search has taken `node` off the heap, which makes its distance final."""
+    return bool(frontier.distances[node] < np.inf and frontier.places[node] == _POPPED)
 
 
 @inlined
@@ -65,4 +73,5 @@ def pop_nearest(frontier: Frontier) -> int:
         heap[np.uint64(place)], places[node] = node, place
         place = below
     heap[np.uint64(place)], places[last] = last, place
+    places[nearest] = _POPPED
     return nearest

@@ -19,7 +19,7 @@ from swarmclust.kernels.transport.borders import (
     offer_moves,
     renew_border,
 )
-from swarmclust.kernels.transport.frontier import Frontier, forget, pop_nearest, shorten
+from swarmclust.kernels.transport.frontier import Frontier, forget, is_popped, pop_nearest, shorten
 from swarmclust.kernels.transport.nodes import (
     BEFORE,
     JOINED,
@@ -72,7 +72,8 @@ def _relax(graph: Graph, a: int, b: int, loss: float, left: int, joined: int) ->
     """Shorten the way to `b` by an edge from `a`, which the search has reached."""
     _, _, frontier, nodes, is_stuck = graph
     distance = frontier.distances[a] + max(loss + nodes.prices[b] - nodes.prices[a], 0.0)
-    if distance < frontier.distances[b] and not is_stuck[b]:
+    # A move past a border is followed late, and by rounding may seem to shorten a final way.
+    if distance < frontier.distances[b] and not (is_stuck[b] or is_popped(frontier, b)):
         shorten(frontier, b, distance)
         nodes.steps[b, BEFORE], nodes.steps[b, LEFT], nodes.steps[b, JOINED] = a, left, joined
 
