@@ -18,6 +18,7 @@ from swarmclust.density import (
     necks,
     noise,
     persistence,
+    pieces,
     projections,
     resolution,
 )
@@ -52,6 +53,7 @@ def _by_saddles(graph: NeighborGraph, count: int | None) -> tuple[Array, int]:
     labels = gaps.separate(graph, labels)
     is_noise = noise.is_noise(graph, labels)
     labels = curves.rejoin(graph, labels, is_noise)
+    labels = pieces.regroup(graph, labels, is_noise)
     labels = noise.dissolve_background(graph, labels)
     labels = necks.split(graph, labels, is_noise)
     if count and labels.max() < count - 1:
@@ -108,12 +110,12 @@ def _part_by_part(graph: NeighborGraph, found: Array, repeats: Array) -> Array:
         if searched and len(points) > 1:
             part, places = graph.part(points)
             part_repeats = np.bincount(places, repeats[points])
-            pieces, _ = _clusters(part, part_repeats, None)
-            if not pieces.any():
-                pieces = few_rows.part_repeats(part, part_repeats)
+            within, _ = _clusters(part, part_repeats, None)
+            if not within.any():
+                within = few_rows.part_repeats(part, part_repeats)
             is_island = found[points[0]] != islands.REST
-            if not is_island or pieces.max() < len(part) - 1:  # an island never falls into points
-                labels[points] = labels.max() + 1 + pieces[places]
+            if not is_island or within.max() < len(part) - 1:  # an island never falls into points
+                labels[points] = labels.max() + 1 + within[places]
     labels = graph.filled(labels, is_stray)
     if (found == islands.REST).any():
         return noise.dissolve_background(graph, labels)

@@ -9,7 +9,8 @@ from scipy.special import softmax
 
 from swarmclust.common.axes import principal_axes
 from swarmclust.common.labels import means_of, members, renumbered
-from swarmclust.density.graph import EDGES, RIDGE, NeighborGraph, median
+from swarmclust.density.convexity import is_hollow
+from swarmclust.density.graph import EDGES, RIDGE, NeighborGraph
 from swarmclust.density.tree import Tree
 from swarmclust.kernels.arrays import Array
 
@@ -20,19 +21,6 @@ _ROUNDS = 10  # of EM, which starts from good labels and only has to move their 
 _MEAN_STEPS = 2  # ragged borders shift the first means; a third step gains little
 _MOST_MOVED = 0.15  # of the points; clusters that change more are not round
 _MOST_CUT = 1.2  # times the edges that the ragged borders cut, having picked their way between them
-
-
-def hollowness(graph: NeighborGraph, part: Array) -> float:
-    """Return the squared radius of a neighbourhood at the mean of `part`, over the usual one."""
-    offsets = graph.tree.rows[part] - graph.tree.rows[part].mean(axis=0)
-    k = min(EDGES // 2, len(part))
-    square = np.partition(np.vecdot(offsets, offsets), k - 1)[k - 1] / graph.tree.unit
-    return float(square / median(graph.squares[part, EDGES // 2]))
-
-
-def is_hollow(graph: NeighborGraph, part: Array) -> bool:
-    """Whether the mean of `part` lies away from its points, as that of an arc or a shell does."""
-    return hollowness(graph, part) > 2
 
 
 def leading_coordinates(rows: Array, weights: Array, steps: Array) -> tuple[Array, Array]:

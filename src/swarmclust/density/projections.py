@@ -9,7 +9,8 @@ import math
 
 import numpy as np
 
-from swarmclust.density.borders import MOST_AXES, is_hollow, leading_coordinates
+from swarmclust.density.borders import MOST_AXES, leading_coordinates
+from swarmclust.density.convexity import is_hollow
 from swarmclust.density.graph import EDGES, SAMPLED, SMALLEST_CLUSTER, NeighborGraph, median
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.cuts import find_cuts

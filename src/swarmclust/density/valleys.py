@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from swarmclust.common.labels import members, renumbered
+from swarmclust.common.sampling import draw_evenly
 from swarmclust.density.graph import RIDGE, SAMPLED, SMALLEST_CLUSTER, NeighborGraph, spread_sample
 from swarmclust.density.noise import CORE, log_radii
 from swarmclust.kernels.arrays import Array
@@ -56,19 +57,38 @@ def valley_evidence(positions: Array, weights: Array, middle: int) -> float:
     return float(np.minimum(*ratios).max())
 
 
-def _drawn(graph: NeighborGraph, part: Array, share: float) -> Array:
-    """Return rows for a `share` of the weight of `part`, each as often as its weight says."""
-    mass = graph.weights[part].cumsum()
-    size = max(round(share * mass[-1]), min(2, len(part)))
-    return graph.tree.rows[part[mass.searchsorted((np.arange(size) + 0.5) * mass[-1] / size)]]
+def _drawn(graph: NeighborGraph, left: Array, right: Array, most: int) -> list[Array]:
+    """Return up to `most` rows of two clusters in all, each as often as its weight says."""
+    share = min(most / (graph.weights[left].sum() + graph.weights[right].sum()), 1)
+    sides = []
+    for part in left, right:
+        weights = graph.weights[part]
+        count = max(round(share * weights.sum()), min(2, len(part)))
+        sides.append(graph.tree.rows[part[draw_evenly(weights, count)]])
+    return sides
+
+
+def _evidence_among(positions: Array, step: float, n_left: int) -> float:
+    """Return the evidence of a valley after the lowest `n_left`, which were rounded to a `step`."""
+    n = len(positions)
+    spread = positions + step * (np.arange(n) * _GOLDEN % 1 - 0.5)
+    return valley_evidence(np.sort(spread), np.ones(n), n_left - 1)
+
+
+def evidence_along(
+    graph: NeighborGraph, left: Array, right: Array, direction: Array, most: int
+) -> float:
+    """Return the evidence of a valley between two clusters, among `most` of their points."""
+    sides = _drawn(graph, left, right, most)
+    positions = (np.vstack(sides) - sides[0][0]) @ direction
+    return _evidence_among(positions, math.hypot(*direction * graph.steps), len(sides[0]))
 
 
 def _border_evidence(graph: NeighborGraph, left: Array, right: Array) -> float:
     """Return the evidence of a valley between two clusters, along Fisher's direction."""
     if graph.tree.rows.shape[1] > _MOST_WHITENED and min(len(left), len(right)) < SMALLEST_CLUSTER:
         return 0.0  # in so many columns, any few points lie apart
-    share = min(SAMPLED / (graph.weights[left].sum() + graph.weights[right].sum()), 1)
-    sides = [_drawn(graph, part, share) for part in (left, right)]
+    sides = _drawn(graph, left, right, SAMPLED)
     unit, counts = math.sqrt(graph.tree.unit), np.array([len(side) for side in sides])
     means, steps = [side.mean(axis=0) for side in sides], graph.steps / unit
     offsets = np.vstack([side - mean for side, mean in zip(sides, means, strict=True)]) / unit
@@ -84,9 +104,7 @@ def _border_evidence(graph: NeighborGraph, left: Array, right: Array) -> float:
     # between any two sets of rows. So place each as the direction found without it would.
     pull = (np.vecdot(whitened, offsets) - along**2 / length) / counts.repeat(counts)
     positions = along + np.repeat([-1, 1], counts) * (length / 2 - pull)
-    # Spread each row over the interval that was rounded to it.
-    positions += np.linalg.norm(direction * steps) * (np.arange(n) * _GOLDEN % 1 - 0.5)
-    return valley_evidence(np.sort(positions), np.ones(n), counts[0] - 1)
+    return _evidence_among(positions, math.hypot(*direction * steps), counts[0])
 
 
 def _closest_pairs(edges: sparse.csr_array, clusters: Array) -> Array:

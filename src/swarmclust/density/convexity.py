@@ -1,0 +1,48 @@
+"""Measure how far a cluster's shape is from that of one convex cloud."""
+
+import math
+
+import numpy as np
+
+from swarmclust.density.graph import EDGES, SMALLEST_CLUSTER, NeighborGraph, median
+from swarmclust.kernels.arrays import Array
+
+_CONVEX = 0.14  # the negentropy of an even box, 0.18, less what the estimate loses at edges
+
+
+def hollowness(graph: NeighborGraph, part: Array) -> float:
+    """Return the squared radius of a neighbourhood at the mean of `part`, over the usual one."""
+    offsets = graph.tree.rows[part] - graph.tree.rows[part].mean(axis=0)
+    k = min(EDGES // 2, len(part))
+    square = np.partition(np.vecdot(offsets, offsets), k - 1)[k - 1] / graph.tree.unit
+    return float(square / median(graph.squares[part, EDGES // 2]))
+
+
+def is_hollow(graph: NeighborGraph, part: Array) -> bool:
+    """Whether the mean of `part` lies away from its points, as that of an arc or a shell does."""
+    return hollowness(graph, part) > 2
+
+
+def log_volume(graph: NeighborGraph, points: Array) -> float:
+    """Return the log of the product of the points' deviations along their axes."""
+    offsets, unit = graph.tree.rows[points], graph.tree.unit
+    offsets -= offsets.mean(axis=0)
+    covariance = offsets.T @ offsets / len(points) + np.diag(graph.steps**2 / 12 + 1e-12 * unit)
+    return float(np.linalg.slogdet(covariance / unit)[1]) / 2
+
+
+def _negentropy(graph: NeighborGraph, points: Array) -> float:
+    """Return what any model can gain over one Gaussian, in log likelihood for each value.
+
+    The entropy of the points is Kozachenko and Leonenko's estimate, from their neighbours.
+    """
+    d, k = graph.tree.rows.shape[1], EDGES // 2
+    log_ball = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
+    entropy = (math.log(len(points) / (k - 0.5)) + log_ball) / d
+    entropy += np.log(graph.squares[points, k]).mean() / 2
+    return float(log_volume(graph, points) / d + math.log(2 * math.pi * math.e) / 2 - entropy)
+
+
+def may_be_several(graph: NeighborGraph, points: Array) -> bool:
+    """Whether some points are enough for two clusters, and too uneven for one convex cloud."""
+    return len(points) > 2 * SMALLEST_CLUSTER and _negentropy(graph, points) >= _CONVEX

@@ -1,0 +1,180 @@
+"""Divide clusters into Gaussian pieces, and join again the pieces that continue each other.
+
+One cut of the hierarchy cannot suit shapes of all sizes. It may leave a ring in parts, and two
+bands that noise connects as one. A piece holds many points and has a direction, so the border
+between two pieces is judged on more than the few points beside it, and each on its own.
+"""
+
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
+
+from swarmclust.common.labels import members, renumbered
+from swarmclust.density import mixture, valleys
+from swarmclust.density.convexity import may_be_several
+from swarmclust.density.graph import (
+    MOST_FLAT_COLUMNS,
+    SAMPLED,
+    SMALLEST_CLUSTER,
+    NeighborGraph,
+    median,
+    spread_sample,
+)
+from swarmclust.density.tree import Tree
+from swarmclust.kernels.arrays import Array
+
+_DIRECTION_STEPS = 4  # each brings the direction several times nearer to the best one
+_ABUTTING = 3**0.5  # the deviations from the middle of an even band to its end
+_STRAY_SHARE = 0.15  # of a cluster's largest group; the tips of its tails and arms have less
+_TESTED = 200  # points to split on; with more, a mere narrowing would pass for a valley
+
+# What speaks against joining two pieces, as log likelihood ratios that add to a valley's. The
+# weights are those that best told true borders from false ones on generated and published shapes.
+_SAME_CLUSTER = -9.0
+_OTHER_CLUSTER = 2.4
+_PER_LOG_ELONGATION = -4.0  # a thin curve has chance gaps, and it seldom just ends
+_PER_SQUARED_STEP = 1.1  # in the log of the points for each length, as where a line meets a blob
+_PER_DEVIATION = 0.84  # between each mean and the border, past that of bands that abut
+_PER_BEND = 6.0  # between clusters: 1 less the cosine, which keeps neighbouring arms apart
+
+
+class _Pieces(NamedTuple):
+    """The piece of each point, and whether the point is only background to it."""
+
+    labels: Array
+    is_background: Array
+
+
+def _divide_cluster(graph: NeighborGraph, cluster: Array) -> _Pieces | None:
+    """Return the components of a mixture for some points, if it has several."""
+    rows, workers = graph.tree.rows, graph.workers
+    tree, sampled = Tree.build(rows, workers, cluster[spread_sample(len(cluster))])
+    squares = tree.nearest(tree.rows, 2, workers).squares[:, 1] * tree.unit
+    found = mixture.components(tree.rows, graph.weights[sampled], squares, graph.steps)
+    is_background = found == mixture.BACKGROUND
+    if len(np.unique(found[~is_background])) < 2:
+        return None
+    found = renumbered(tree.labelled_from_nearest(found, is_background, workers))
+    nearest = tree.nearest(rows[cluster], 1, workers).indices[:, 0]
+    return _Pieces(found[nearest], is_background[nearest])
+
+
+def _divide(graph: NeighborGraph, labels: Array, is_noise: Array) -> _Pieces:
+    """Divide each cluster that is not convex. Any other is one piece."""
+    pieces = _Pieces(np.empty_like(labels), is_noise.copy())
+    count = 0
+    for cluster in members(labels):
+        pieces.labels[cluster] = count
+        is_uneven = may_be_several(graph, cluster[~is_noise[cluster]])
+        if is_uneven and (within := _divide_cluster(graph, cluster)):
+            pieces.labels[cluster] += within.labels
+            pieces.is_background[cluster] = within.is_background
+        count = pieces.labels[cluster].max() + 1
+    return pieces
+
+
+def _gaussian(graph: NeighborGraph, part: Array) -> tuple[Array, Array]:
+    """Return the mean of some points, and a covariance that is nowhere thinner than they are."""
+    part = part[spread_sample(len(part))]
+    mean = graph.tree.rows[part].mean(axis=0)
+    offsets = graph.tree.rows[part] - mean
+    spacing = median(graph.squares[part, 1]) * graph.tree.unit
+    covariance = (offsets.T @ offsets + spacing * np.eye(len(mean))) / (len(part) + 1)
+    return mean, covariance + np.diag(graph.steps**2 / 12 + 1e-12 * covariance.trace())
+
+
+class _Borders(NamedTuple):
+    """How pairs of pieces meet. If the ellipses of two grew alike, they would touch at one place.
+
+    Attributes:
+        directions: The normal of the ellipses at that place, which parts the two pieces best.
+        deviations: How far that place is from either mean, in its piece's deviations.
+        radii: For each of the two pieces, the vector of one deviation towards or from the place.
+        elongations: The length of each radius over its piece's shortest.
+    """
+
+    places: Array
+    directions: Array
+    deviations: Array
+    radii: Array
+    elongations: Array
+
+    @classmethod
+    def of(cls, means: Array, covariances: Array) -> Self:
+        """Find Anderson and Bahadur's minimax rule (1962). The second axis is of two pieces."""
+        gaps = means[:, 1] - means[:, 0]
+        gaps[~gaps.any(axis=1), 0] = np.sqrt(covariances.max()) * 1e-12  # then any direction serves
+        spreads = np.ones((len(gaps), 2, 1))
+        for _ in range(_DIRECTION_STEPS):
+            pooled = (covariances / spreads[..., None]).sum(axis=1)
+            directions = np.linalg.solve(pooled, gaps[..., None])[..., 0]
+            directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+            radii = np.vecdot(covariances, directions[:, None, None])
+            spreads = np.sqrt(np.vecdot(radii, directions[:, None]))[..., None]
+        radii /= spreads
+        deviations = np.vecdot(directions, gaps) / spreads.sum(axis=(1, 2))
+        places = means[:, 0] + deviations[:, None] * radii[:, 0]
+        shortest = np.sqrt(np.linalg.eigvalsh(covariances)[..., 0])
+        return cls(places, directions, deviations, radii, np.linalg.norm(radii, axis=2) / shortest)
+
+    def objections(self, masses: Array, is_within: Array) -> Array:
+        """Return what the shapes and `masses` of the pieces say against joining each pair."""
+        lengths = np.linalg.norm(self.radii, axis=2)
+        steps = np.diff(np.log(masses / lengths))[:, 0]
+        bends = 1 - np.vecdot(self.radii[:, 0], self.radii[:, 1]) / lengths.prod(axis=1)
+        return (
+            np.where(is_within, _SAME_CLUSTER, _OTHER_CLUSTER + _PER_BEND * bends)
+            + _PER_LOG_ELONGATION * np.log(self.elongations.min(axis=1))
+            + _PER_SQUARED_STEP * steps**2
+            + _PER_DEVIATION * (self.deviations - _ABUTTING)
+        )
+
+
+def _links(graph: NeighborGraph, labels: Array, pieces: _Pieces) -> Array:
+    """Return the pairs of pieces that continue each other."""
+    parts = []
+    for part in members(pieces.labels):
+        solid = part[~pieces.is_background[part]]
+        parts.append(solid if len(solid) else part)
+    means, covariances = map(np.array, zip(*(_gaussian(graph, p) for p in parts), strict=True))
+    masses = np.array([graph.weights[part].sum() for part in parts])
+
+    ends = graph.contacts(pieces.labels)
+    pairs = pieces.labels[ends]
+    is_within = labels[ends[:, 0]] == labels[ends[:, 1]]
+    borders = _Borders.of(means[pairs], covariances[pairs])
+    objections = borders.objections(masses[pairs], is_within)
+    # Two pieces with a third between them meet only through that one.
+    between = graph.tree.nearest(borders.places, 1, graph.workers).indices
+    is_direct = (pieces.labels[between] == pairs).any(axis=1) | pieces.is_background[between[:, 0]]
+
+    for i in np.flatnonzero(is_direct & (objections < 0)):
+        left, right = (parts[piece] for piece in pairs[i])
+        most = _TESTED if is_within[i] else SAMPLED
+        objections[i] += valleys.evidence_along(graph, left, right, borders.directions[i], most)
+    return pairs[is_direct & (objections < 0)]
+
+
+def _strays(labels: Array, groups: Array, is_background: Array) -> Array:
+    """Return which points are in a group that is small beside another of their cluster."""
+    sizes = np.bincount(groups, ~is_background)[groups]
+    largest = np.zeros(labels.max() + 1)
+    np.maximum.at(largest, labels, sizes)
+    least = np.maximum(2 * SMALLEST_CLUSTER, _STRAY_SHARE * largest)
+    return sizes < np.minimum(least, largest)[labels]
+
+
+def regroup(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
+    """Make a cluster of each group of pieces that continue each other, in two or three columns."""
+    if not 1 < graph.tree.rows.shape[1] <= MOST_FLAT_COLUMNS:
+        return labels
+    pieces = _divide(graph, labels, is_noise)
+    count = pieces.labels.max() + 1
+    if count == labels.max() + 1:
+        return labels
+    links = _links(graph, labels, pieces)
+    joined = sparse.coo_array((np.ones(len(links)), tuple(links.T)), (count, count))
+    groups = connected_components(joined, directed=False)[1][pieces.labels]
+    return graph.filled(groups, _strays(labels, groups, pieces.is_background))
