@@ -54,6 +54,7 @@ def _by_saddles(graph: NeighborGraph, count: int | None) -> tuple[Array, int]:
     is_noise = noise.is_noise(graph, labels)
     labels = curves.rejoin(graph, labels, is_noise)
     labels = pieces.regroup(graph, labels, is_noise)
+    labels = noise.dissolve_clumps(graph, labels, is_noise)
     labels = noise.dissolve_background(graph, labels)
     labels = necks.split(graph, labels, is_noise)
     if count and labels.max() < count - 1:

@@ -24,7 +24,8 @@ _BACKGROUND = 25.0  # a background is this many times sparser than the clusters 
 _CONTACT = 0.05  # a cluster lies apart from others if a smaller share of its edges leads to them
 _PROBES = 256  # random places at which the background is measured
 _EMPTIEST = 0.9  # the quantile of the probes' radii that stands for the background
-_ABOVE_BACKGROUND = 4.0  # times that density, which nearly all of an even background stays below
+_ABOVE_BACKGROUND = 5.0  # times that density, which nearly all of an even background stays below
+_LIKE_BACKGROUND = 2.5  # times that density, which most of a chance clump in it stays below
 _TOWARDS_BACKGROUND = 0.6  # of the way from a cluster's core, within which no point is noise
 _REACH = 3.0  # times the distance from the lower quartile to the median: two deviations
 CORE = 0.25  # the densest share of a cluster, whose points belong to it fully
@@ -163,6 +164,24 @@ def dissolve_background(graph: NeighborGraph, labels: Array) -> Array:
     inward = np.bincount(sparse[is_inside], edges.data[is_inside], len(typical))
     is_background = inward > _CONTACT * EDGES * np.bincount(labels)
     return graph.filled(labels, is_background[labels])
+
+
+def dissolve_clumps(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
+    """Give the points of a cluster that is only a stretch of noise to the nearest other clusters.
+
+    It is about as sparse as the background, and the noise in the clusters round it outnumbers it.
+    """
+    radii = log_radii(graph)
+    typical = _Ranking(radii, labels).quantile(0.5)
+    is_clump = typical > radii[is_noise].min(initial=np.inf)
+    if not is_clump.any():
+        return labels
+    margin = math.log(_LIKE_BACKGROUND) / graph.dimension
+    is_clump &= typical > _backgrounds(graph, labels) - margin
+    groups = connected_components(graph.crossings(labels), directed=False)[1]
+    other_noise = np.bincount(groups[labels], is_noise & ~is_clump[labels])
+    is_clump &= other_noise[groups] > np.bincount(labels)
+    return graph.filled(labels, is_clump[labels])
 
 
 def reaches(graph: NeighborGraph, places: Array, labels: Array, halo: Array) -> Array:

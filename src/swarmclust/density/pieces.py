@@ -33,11 +33,10 @@ _TESTED = 200  # points to split on; with more, a mere narrowing would pass for 
 # What speaks against joining two pieces, as log likelihood ratios that add to a valley's. The
 # weights are those that best told true borders from false ones on generated and published shapes.
 _SAME_CLUSTER = -9.0
-_OTHER_CLUSTER = 2.4
+_OTHER_CLUSTER = 1.0
 _PER_LOG_ELONGATION = -4.0  # a thin curve has chance gaps, and it seldom just ends
 _PER_SQUARED_STEP = 1.1  # in the log of the points for each length, as where a line meets a blob
 _PER_DEVIATION = 0.84  # between each mean and the border, past that of bands that abut
-_PER_BEND = 6.0  # between clusters: 1 less the cosine, which keeps neighbouring arms apart
 
 
 class _Pieces(NamedTuple):
@@ -89,10 +88,11 @@ class _Borders(NamedTuple):
     """How pairs of pieces meet. If the ellipses of two grew alike, they would touch at one place.
 
     Attributes:
-        directions: The normal of the ellipses at that place, which parts the two pieces best.
-        deviations: How far that place is from either mean, in its piece's deviations.
-        radii: For each of the two pieces, the vector of one deviation towards or from the place.
-        elongations: The length of each radius over its piece's shortest.
+        places: That place.
+        directions: The normal of the ellipses there, which parts the two pieces best.
+        deviations: How far the place is from either mean, in its piece's deviations.
+        radii: For each of the two pieces, the length of one deviation towards the place.
+        elongations: Each radius over its piece's shortest.
     """
 
     places: Array
@@ -105,56 +105,64 @@ class _Borders(NamedTuple):
     def of(cls, means: Array, covariances: Array) -> Self:
         """Find Anderson and Bahadur's minimax rule (1962). The second axis is of two pieces."""
         gaps = means[:, 1] - means[:, 0]
-        gaps[~gaps.any(axis=1), 0] = np.sqrt(covariances.max()) * 1e-12  # then any direction serves
         spreads = np.ones((len(gaps), 2, 1))
         for _ in range(_DIRECTION_STEPS):
             pooled = (covariances / spreads[..., None]).sum(axis=1)
             directions = np.linalg.solve(pooled, gaps[..., None])[..., 0]
+            directions[~directions.any(axis=1)] = 1.0  # between equal means, any serves
             directions /= np.linalg.norm(directions, axis=1, keepdims=True)
-            radii = np.vecdot(covariances, directions[:, None, None])
-            spreads = np.sqrt(np.vecdot(radii, directions[:, None]))[..., None]
-        radii /= spreads
+            reaches = np.vecdot(covariances, directions[:, None, None])
+            spreads = np.sqrt(np.vecdot(reaches, directions[:, None]))[..., None]
+        reaches /= spreads
         deviations = np.vecdot(directions, gaps) / spreads.sum(axis=(1, 2))
-        places = means[:, 0] + deviations[:, None] * radii[:, 0]
+        places = means[:, 0] + deviations[:, None] * reaches[:, 0]
+        radii = np.linalg.norm(reaches, axis=2)
         shortest = np.sqrt(np.linalg.eigvalsh(covariances)[..., 0])
-        return cls(places, directions, deviations, radii, np.linalg.norm(radii, axis=2) / shortest)
+        return cls(places, directions, deviations, radii, radii / shortest)
 
-    def objections(self, masses: Array, is_within: Array) -> Array:
+    def objections(self, masses: Array) -> Array:
         """Return what the shapes and `masses` of the pieces say against joining each pair."""
-        lengths = np.linalg.norm(self.radii, axis=2)
-        steps = np.diff(np.log(masses / lengths))[:, 0]
-        bends = 1 - np.vecdot(self.radii[:, 0], self.radii[:, 1]) / lengths.prod(axis=1)
+        steps = np.diff(np.log(masses / self.radii))[:, 0]
         return (
-            np.where(is_within, _SAME_CLUSTER, _OTHER_CLUSTER + _PER_BEND * bends)
-            + _PER_LOG_ELONGATION * np.log(self.elongations.min(axis=1))
+            _PER_LOG_ELONGATION * np.log(self.elongations.min(axis=1))
             + _PER_SQUARED_STEP * steps**2
             + _PER_DEVIATION * (self.deviations - _ABUTTING)
         )
 
 
+def _do_meet(graph: NeighborGraph, pieces: _Pieces, ends: Array, borders: _Borders) -> Array:
+    """Return which pairs of pieces, whose closest points are `ends`, have no third between them."""
+    nearest = graph.tree.nearest(borders.places, 1, graph.workers).indices
+    is_theirs = (pieces.labels[nearest] == pieces.labels[ends]).any(axis=1)
+    return is_theirs | pieces.is_background[nearest[:, 0]]
+
+
 def _links(graph: NeighborGraph, labels: Array, pieces: _Pieces) -> Array:
     """Return the pairs of pieces that continue each other."""
+    ends = graph.contacts(pieces.labels)
+    pairs = pieces.labels[ends]
     parts = []
     for part in members(pieces.labels):
         solid = part[~pieces.is_background[part]]
         parts.append(solid if len(solid) else part)
     means, covariances = map(np.array, zip(*(_gaussian(graph, p) for p in parts), strict=True))
-    masses = np.array([graph.weights[part].sum() for part in parts])
-
-    ends = graph.contacts(pieces.labels)
-    pairs = pieces.labels[ends]
-    is_within = labels[ends[:, 0]] == labels[ends[:, 1]]
     borders = _Borders.of(means[pairs], covariances[pairs])
-    objections = borders.objections(masses[pairs], is_within)
-    # Two pieces with a third between them meet only through that one.
-    between = graph.tree.nearest(borders.places, 1, graph.workers).indices
-    is_direct = (pieces.labels[between] == pairs).any(axis=1) | pieces.is_background[between[:, 0]]
 
-    for i in np.flatnonzero(is_direct & (objections < 0)):
+    masses = np.array([graph.weights[part].sum() for part in parts])
+    is_within = labels[ends[:, 0]] == labels[ends[:, 1]]
+    objections = np.where(is_within, _SAME_CLUSTER, _OTHER_CLUSTER)
+    objections += borders.objections(masses[pairs])
+    # The ellipses of two arms of a spiral may abut, although their points lie well apart.
+    gaps = np.linalg.norm(graph.tree.rows[ends[:, 0]] - graph.tree.rows[ends[:, 1]], axis=1)
+    is_near = is_within | (gaps < borders.radii.min(axis=1))
+
+    is_linked = is_near & _do_meet(graph, pieces, ends, borders) & (objections < 0)
+    for i in np.flatnonzero(is_linked):
         left, right = (parts[piece] for piece in pairs[i])
         most = _TESTED if is_within[i] else SAMPLED
-        objections[i] += valleys.evidence_along(graph, left, right, borders.directions[i], most)
-    return pairs[is_direct & (objections < 0)]
+        evidence = valleys.evidence_along(graph, left, right, borders.directions[i], most)
+        is_linked[i] = objections[i] + evidence < 0
+    return pairs[is_linked]
 
 
 def _strays(labels: Array, groups: Array, is_background: Array) -> Array:
