@@ -16,6 +16,7 @@ DRAWS = 5
 STEPS = {
     "Gaps": "gaps.separate",
     "Curves": "curves.rejoin",
+    "Pieces": "pieces.regroup",
     "Necks": "necks.split",
     "Valleys": "modularity.join_clouds",
     "Projections": "projections.bisect",

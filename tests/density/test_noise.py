@@ -56,6 +56,16 @@ def test_most_of_a_dense_background_is_in_the_halo(share):
     assert halo[:2000].mean() < 0.15
 
 
+@pytest.mark.parametrize("size", [100, 400])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_wide_stretch_of_noise_beside_the_clusters_is_none(size, seed):
+    rng = np.random.default_rng(seed)
+    centers = 5 * np.indices((4, 4)).reshape(2, -1).T
+    X = centers.repeat(size, axis=0) + rng.normal(size=(16 * size, 2))
+    noise = rng.uniform(-4, [28, 19], (5 * size, 2))
+    assert DensityPeaks().fit(np.vstack([X, noise])).n_clusters_ == 16
+
+
 def test_new_rows_of_a_cluster_are_seldom_noise():
     model = DensityPeaks(noise=True).fit(noisy_blobs(10)[0])
     X, y = noisy_blobs(10, seed=1)

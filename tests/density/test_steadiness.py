@@ -29,6 +29,12 @@ def test_the_arms_of_a_skewed_cloud_are_no_clusters(shape):
     assert DensityPeaks().fit(np.random.default_rng(0).exponential(size=shape)).n_clusters_ == 1
 
 
+@pytest.mark.parametrize("n", [600, 1500, 4000])
+def test_a_skewed_cloud_in_three_columns_has_no_necks(n):
+    clouds = np.random.default_rng(0).lognormal(sigma=0.7, size=(5, n, 3))
+    assert [DensityPeaks().fit(X).n_clusters_ for X in clouds] == [1] * 5
+
+
 @pytest.mark.parametrize("first", [True, False])
 def test_a_stray_row_joins_the_nearest_of_a_few_small_clusters(first):
     X = np.append(np.linspace([0, 100], [1, 101], 15).T, -50 if first else 150)[:, None]

@@ -157,14 +157,17 @@ def automatic_clusters(
 
     `tell` hears of each stage.
     """
-    tree, (n, d) = points.tree, points.tree.rows.shape
+    tree, n = points.tree, len(points.tree.rows)
     if n == 1:
         zero, one = np.zeros(1, np.int32), np.ones(1)
         return DensityFit(PeakClusters(zero, zero, one, 0 * one), 0, zero > 0, one, 0 * one)
     tell("Finding neighbours")
-    listed = (persistence if d <= MOST_FLAT_COLUMNS else modularity).list_length(n)
+    n_varying = np.count_nonzero(np.ptp(tree.boxes[0], axis=0))
+    listed = (persistence if n_varying <= MOST_FLAT_COLUMNS else modularity).list_length(n)
     whole = NeighborGraph.of(tree, points.weights, listed, workers)
-    graph, places = resolution.merge_near_copies(whole)
+    varying, kept = resolution.drop_constant_columns(whole)
+    graph, places = resolution.merge_near_copies(varying)
+    places = places[kept]
 
     tell("Merging peaks")
     repeats = np.bincount(places[points.places])

@@ -13,11 +13,13 @@ from swarmclust.common.labels import renumbered
 from swarmclust.density.graph import (
     CLEAR_GAP,
     EDGES,
+    MOST_FLAT_COLUMNS,
     SMALLEST_CLUSTER,
     NeighborGraph,
     median,
     spread_sample,
 )
+from swarmclust.density.points import collect
 from swarmclust.kernels.arrays import Array
 
 _COPY_RATIO = 30.0  # points are near-copies if all else is this many times farther than they are
@@ -76,6 +78,20 @@ def merge_near_copies(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     rows = graph.tree.rows[np.unique(groups, return_index=True)[1]]
     merged, places = graph.rebuilt(rows, np.bincount(groups, graph.counts), graph.n_neighbors)
     return merged, places[groups]
+
+
+def drop_constant_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
+    """Return a graph of the columns that vary, and each old point's new one, if they are few.
+
+    The rules for few columns count them and measure volumes. Those for more need neither.
+    """
+    low, high = graph.tree.boxes[0]
+    varying = np.flatnonzero(low < high)
+    if len(varying) == len(low) or len(varying) > MOST_FLAT_COLUMNS:
+        return graph, np.arange(len(graph))
+    points = collect(graph.tree.rows.take(varying, axis=1), graph.workers, graph.counts)
+    narrower = NeighborGraph.of(points.tree, points.weights, graph.n_neighbors, graph.workers)
+    return narrower, points.places
 
 
 def narrow_coarse_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:

@@ -49,8 +49,8 @@ def valley_evidence(positions: Array, weights: Array, middle: int) -> float:
         (stop, np.minimum(stop + flank, last)),
     ):
         beside, span = np.abs(mass[far] - mass[near]), np.abs(positions[far] - positions[near])
-        pooled = (length + span) / (count + beside)
         with np.errstate(all="ignore"):
+            pooled = (length + span) / (count + beside)
             ratio = count * np.log(pooled * count / length)
             ratio += beside * np.log(pooled * beside / span)
         ratios.append(np.where((length * beside > span * count) & (span > 0), ratio, 0).max(axis=2))
