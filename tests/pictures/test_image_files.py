@@ -12,6 +12,7 @@ import pytest
 import tifffile
 from PIL import Image, ImageOps
 
+from swarmclust import segment
 from swarmclust.pictures.formats import read_raster
 from swarmclust.pictures.indexed import IndexedPicture
 
@@ -310,6 +311,17 @@ def test_deep_grey_keeps_its_depth_beside_opacity(name, tmp_path):
     picture = indexed("in.png")
     picture.write_recolored(tmp_path / name, picture.colors, np.arange(2))
     assert same(imagecodecs.imread(name), values)
+
+
+@pytest.mark.parametrize(("name", "longest"), [("o.webp", 16_383), ("o.JPG", 65_500)])
+def test_a_picture_too_long_for_its_format_is_refused(name, longest):
+    strip = np.uint8(np.arange(longest + 1) % 2 * 200)[None]
+    Image.fromarray(strip).save("in.png")
+    with pytest.raises(ValueError, match=f"allows {longest:,} on a side"):
+        segment("in.png", 2, out=name)
+    Image.fromarray(strip[:, 1:]).save("in.png")
+    segment("in.png", 2, out=name)
+    assert read(name).shape[:2] == (1, longest)
 
 
 def test_a_jpeg_does_not_import_the_tiff_libraries():

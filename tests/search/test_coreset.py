@@ -87,3 +87,12 @@ def test_rounds_for_missed_rows_end_when_they_gain_little(monkeypatch):
     monkeypatch.setattr(refinement, "serve_outliers", one_more_step)
     SwarmKMeans(10, effort="fast", random_state=0).fit(X)
     assert len(rounds) == 1
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("tiny", [1e-200, 1e-320])
+def test_blocks_of_tiny_weights_count_for_nothing(X, tiny):
+    X[: N // 2] += 50
+    weights = np.where(np.arange(N) < N // 2, tiny, 1.0)
+    model = SwarmKMeans(2, effort="fast", random_state=0).fit(X, sample_weight=weights)
+    assert np.abs(model.cluster_centers_).max() < 1

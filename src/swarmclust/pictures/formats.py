@@ -25,6 +25,7 @@ from swarmclust.pictures.raster import (
 
 _TIFF_SIGNATURES = (b"II", b"MM")  # Its two byte orders.
 _TIFF_SUFFIXES = (".tif", ".tiff")
+_LONGEST_SIDES = {".jpg": 65_500, ".jpeg": 65_500, ".webp": 16_383}  # in pixels, by their encoders
 # What the decoders raise on a broken file. Those of imagecodecs are kinds of RuntimeError.
 _DECODING_ERRORS = (
     OSError,
@@ -62,6 +63,16 @@ def read_raster(source: str) -> Raster:
                 f"{source} is damaged, or not a PNG, JPEG, TIFF, BMP or WebP picture{cause}. "
                 "Save it as one of those."
             ) from None
+
+
+def check_sides(path: Path, height: int, width: int) -> None:
+    """Refuse a picture that is too long for the format of `path`."""
+    longest = _LONGEST_SIDES.get(path.suffix.lower())
+    if longest and max(height, width) > longest:
+        raise ValueError(
+            f"{path} cannot hold {width:,} by {height:,} pixels, since its format allows "
+            f"{longest:,} on a side. End the name in .png or .tif."
+        )
 
 
 def keeps_own_type(path: Path, kind: np.dtype[Any], metadata: Metadata) -> bool:

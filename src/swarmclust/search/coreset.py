@@ -47,6 +47,8 @@ def _sample(
     outliers = np.flatnonzero(importance > _median(importance[counted]) * len(X) / count / _BY_COST)
     ordinary = weights.copy()
     ordinary[outliers] = 0.0
+    # Only their ratios matter, and the inverse of a tiny sum would overflow.
+    ordinary = np.ldexp(ordinary, -np.frexp(ordinary.max())[1])
     sizes, cost = np.bincount(labels, ordinary), costs @ ordinary
     by_cluster = _BY_CLUSTER / np.count_nonzero(sizes) / np.where(sizes, sizes, np.inf)
     chances = (_BY_WEIGHT / sizes.sum() + by_cluster)[labels] + costs * (_BY_COST / (cost or 1.0))

@@ -11,7 +11,7 @@ from swarmclust.backends.workers import Workers
 from swarmclust.common.arrays import Array
 from swarmclust.common.notices import LOGGER, notice
 from swarmclust.common.words import counted, listed
-from swarmclust.pictures.formats import read_raster
+from swarmclust.pictures.formats import check_sides, read_raster
 from swarmclust.pictures.indexed import IndexedPicture
 from swarmclust.preparation.pipeline import TablePipeline
 from swarmclust.profiles.findings import FitSummary
@@ -30,6 +30,8 @@ def _read(job: Job, estimator: Any) -> IndexedPicture:
     if job.membership_maps and not hasattr(estimator, "predict_proba"):
         raise ValueError("`membership_maps` needs a fuzzy method. Fit with `method='swarm-fcm'`.")
     raster = read_raster(job.data)
+    if job.out is not None:
+        check_sides(job.out, *raster.pixels.shape[:2])
     if raster.pages > 1:
         notice(f"{job.data} has {raster.pages} pages. Only the first is clustered.")
     notice(*raster.notes)
