@@ -109,3 +109,14 @@ def test_a_few_distinct_rows_are_their_own_clusters(rows, d, jitter):
 def test_a_much_repeated_row_far_from_the_rest_is_a_cluster(d):
     X, y = blobs(np.random.default_rng(0), 200, d)
     assert_clusters(np.vstack([X, np.full((100, d), -20.0)]), np.append(y, [2] * 100))
+
+
+@pytest.mark.parametrize("unit", [1e-130, 1, 1e100])
+@pytest.mark.parametrize("d", [2, 6])
+def test_rows_whose_squared_distance_underflows_count_as_equal(d, unit):
+    rng = np.random.default_rng(0)
+    X, _ = blobs(rng, 200, d)
+    tiny = rng.normal(0, 1e-170, (30, d))
+    apart, equal = (DensityPeaks().fit(np.vstack([X, rows]) * unit) for rows in (tiny, 0 * tiny))
+    assert apart.n_clusters_ == 2
+    np.testing.assert_array_equal(apart.labels_, equal.labels_)

@@ -165,9 +165,7 @@ def automatic_clusters(
     n_varying = np.count_nonzero(np.ptp(tree.boxes[0], axis=0))
     listed = (persistence if n_varying <= MOST_FLAT_COLUMNS else modularity).list_length(n)
     whole = NeighborGraph.of(tree, points.weights, listed, workers)
-    varying, kept = resolution.drop_constant_columns(whole)
-    graph, places = resolution.merge_near_copies(varying)
-    places = places[kept]
+    graph, places = resolution.simplified(whole)
 
     tell("Merging peaks")
     repeats = np.bincount(places[points.places])

@@ -29,6 +29,8 @@ _COARSE = 1.1  # neighbourhood radii; on an even lattice, a step is one or less
 _WIDEST_RADIUS = 2.7  # times the nearest distance; the 5th neighbour on a random surface is at 2.6
 _FEWEST_FLAGS = 8  # fewer have so few patterns that each may well be a cluster
 _SIGNIFICANT = 6.0  # deviations of a chi-square, whose tail is long where answers are rare
+_FINEST_SHARE = 1e-140  # of the data's span; its square stays within the range of float64
+_FINEST_STEP = 1e-150  # the same for a distance in the data's own units
 
 
 def _groups_within(graph: NeighborGraph, radius: float) -> tuple[Array, Array, Array]:
@@ -58,7 +60,7 @@ def _width_of_copies(graph: NeighborGraph) -> float:
     return float(np.quantile(widths, _WIDEST))
 
 
-def merge_near_copies(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
+def _merge_near_copies(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     """Return a graph with one point for each group of near-copies, and each old point's new one.
 
     The groups that clearly stand apart show how much copies differ. Any group of about that width
@@ -80,7 +82,27 @@ def merge_near_copies(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     return merged, places[groups]
 
 
-def drop_constant_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
+def _graph_of_distinct(graph: NeighborGraph, rows: Array) -> tuple[NeighborGraph, Array]:
+    """Return the graph of new `rows`, of which some may be equal, and each old point's new one."""
+    points = collect(rows, graph.workers, graph.counts)
+    distinct = NeighborGraph.of(points.tree, points.weights, graph.n_neighbors, graph.workers)
+    return distinct, points.places
+
+
+def _merge_unmeasurable(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
+    """Return a graph in which no squared distance underflows, and each old point's new one.
+
+    Probabilities such as 1e-200 and 1e-250 differ, but float64 cannot square their difference.
+    """
+    root_unit = math.sqrt(graph.tree.unit)
+    finest = max(_FINEST_SHARE * root_unit, _FINEST_STEP)
+    if graph.squares[:, 1].min() >= (finest / root_unit) ** 2:
+        return graph, np.arange(len(graph))
+    step = 2.0 ** math.ceil(math.log2(finest))  # a power of two leaves large values as they are
+    return _graph_of_distinct(graph, np.round(graph.tree.rows / step) * step)
+
+
+def _drop_constant_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     """Return a graph of the columns that vary, and each old point's new one, if they are few.
 
     The rules for few columns count them and measure volumes. Those for more need neither.
@@ -89,9 +111,16 @@ def drop_constant_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     varying = np.flatnonzero(low < high)
     if len(varying) == len(low) or len(varying) > MOST_FLAT_COLUMNS:
         return graph, np.arange(len(graph))
-    points = collect(graph.tree.rows.take(varying, axis=1), graph.workers, graph.counts)
-    narrower = NeighborGraph.of(points.tree, points.weights, graph.n_neighbors, graph.workers)
-    return narrower, points.places
+    return _graph_of_distinct(graph, graph.tree.rows.take(varying, axis=1))
+
+
+def simplified(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
+    """Return a graph without copies or constant columns, and each old point's new one."""
+    places = np.arange(len(graph))
+    for simplify in _merge_unmeasurable, _drop_constant_columns, _merge_near_copies:
+        graph, new_places = simplify(graph)
+        places = new_places[places]
+    return graph, places
 
 
 def narrow_coarse_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
