@@ -238,3 +238,11 @@ def test_verbose_writes_to_standard_error(capsys):
     out, err = capsys.readouterr()
     assert not out
     assert "Finding neighbours" in err
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("jitter", [1e-9, 1e-20])
+def test_a_count_is_obeyed_where_the_graph_has_more_parts(jitter, seed):
+    rng = np.random.default_rng(seed)
+    X = np.column_stack([rng.normal(0, 8, 600).round(), rng.random(600) * jitter])
+    assert DensityPeaks(4).fit(X).n_clusters_ == 4

@@ -50,7 +50,8 @@ def _thinnest_window(left: Array, right: Array) -> tuple[int, Array] | None:
     thinnest, best = math.inf, None
     for i, size in enumerate(sizes):
         bar = min(thinnest, (_THIN if i else _VERY_THIN) ** 2)
-        if across[i] < bar * along[i] and astray[i] <= _ASTRAY:
+        is_thin = along[i] > 0 and across[i] < bar * along[i]  # either may round to below zero
+        if is_thin and astray[i] <= _ASTRAY:
             thinnest, best = max(across[i] / along[i], _STRAIGHT**2), (int(size), axes[i])
         elif best:
             break

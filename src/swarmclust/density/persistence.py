@@ -106,12 +106,17 @@ def hierarchies(graph: NeighborGraph) -> list[PeakHierarchy]:
 def cut(graph: NeighborGraph, found: list[PeakHierarchy], count: int | None) -> tuple[Array, int]:
     """Return `count` clusters, or the number that persists longest, and the size that shows them.
 
-    There are fewer than `count` if no size has so many peaks.
+    There are fewer than `count` if no size has so many peaks, and more if at every size the graph
+    has more parts that no edge joins.
     """
     length = max(len(hierarchy.ranking) for hierarchy in found) + 2
     lifetimes = np.array([hierarchy.lifetimes(length) for hierarchy in found])
     totals = lifetimes.sum(axis=0)
-    chosen = int(np.flatnonzero(totals[: count + 1])[-1]) if count else 2 + int(totals[2:].argmax())
+    if count:
+        possible = np.flatnonzero(totals)
+        chosen = int(possible[possible <= count].max(initial=possible[0]))
+    else:
+        chosen = 2 + int(totals[2:].argmax())
     best = found[lifetimes[:, chosen].argmax()]
     labels = follow(best.across, best.ranking[:chosen])[best.basins]
     if best.graph is not graph:
