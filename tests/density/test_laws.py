@@ -170,3 +170,12 @@ def test_both_sides_of_a_change_of_route_agree(n, d, seed, k):
     X[:, 0] += 9 * y  # clear, yet too near for any to be an island
     for rows in n, n + 1:
         assert agreement(y[:rows], DensityPeaks().fit_predict(X[:rows])) > 0.999
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("d", [2, 5])
+@pytest.mark.parametrize("rate", [40, 60])
+def test_weights_of_any_range_overflow_nothing(rate, d):
+    X = np.random.default_rng(0).normal(size=(600, d))
+    model = DensityPeaks().fit(X, None, np.exp(rate * X[:, 0]))
+    assert np.isfinite([model.density_, model.probabilities_]).all()

@@ -240,6 +240,7 @@ def test_verbose_writes_to_standard_error(capsys):
     assert "Finding neighbours" in err
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize("jitter", [1e-9, 1e-20])
 def test_a_count_is_obeyed_where_the_graph_has_more_parts(jitter, seed):

@@ -111,6 +111,7 @@ def test_a_much_repeated_row_far_from_the_rest_is_a_cluster(d):
     assert_clusters(np.vstack([X, np.full((100, d), -20.0)]), np.append(y, [2] * 100))
 
 
+@pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("unit", [1e-130, 1, 1e100])
 @pytest.mark.parametrize("d", [2, 6])
 def test_rows_whose_squared_distance_underflows_count_as_equal(d, unit):

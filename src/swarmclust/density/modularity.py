@@ -39,6 +39,7 @@ _OVERLAPPING = 0.9  # the coverage below which the edges alone leave the borders
 _CUT_SHARE = 0.3
 _ROUNDS = 4  # of moves at each level; later levels carry on from them
 _EDGE_WORK = 100.0  # multiply-adds that a visit to an edge is worth
+_MOST_WEIGHT = 1e25  # of a point, so that the sum over all points stays within float32
 
 
 class ModularityLevel(NamedTuple):
@@ -68,12 +69,19 @@ def n_neighbors(graph: NeighborGraph) -> int:
     return min(list_length(n), graph.n_neighbors, n // 4, int(_NEIGHBORS_PER_ROOT * math.sqrt(n)))
 
 
+def _weight_of_row(graph: NeighborGraph) -> float:
+    """Return 1, or less if the heaviest point would then be above `_MOST_WEIGHT`."""
+    return min(1.0, _MOST_WEIGHT / float(graph.weights.max()))
+
+
 def adjacency(graph: NeighborGraph) -> sparse.csr_array:
     """Return the undirected edges. A point shares out its weight by its neighbours' weights."""
     n, k = len(graph), n_neighbors(graph)
-    others, weights = graph.indices[:, : k + 1], graph.weights.astype(np.float32)
+    others = graph.indices[:, : k + 1]
+    one_row = _weight_of_row(graph)
+    weights = (graph.weights * one_row).clip(1 / _MOST_WEIGHT).astype(np.float32)
     shares = weights[others]
-    shares[:, 0] = (weights - 1).clip(0)  # its own repeats
+    shares[:, 0] = (weights - one_row).clip(0)  # its own repeats
     shares *= (weights / shares.sum(axis=1))[:, None]
     starts = np.arange(0, shares.size + 1, k + 1, dtype=sparse.get_index_dtype(maxval=shares.size))
     directed = sparse.csr_array((shares.ravel(), others.flatten(), starts), (n, n))
@@ -225,10 +233,11 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
 
     measured = workers.map(silhouette, list(distinct.values()), 20.0 * rows.size)
     silhouettes, scores = np.zeros((2, len(levels)))
+    weights = graph.weights * _weight_of_row(graph)
     for i in contending:
         labels, finer = levels[i].labels, levels[max(i - _STEPS_PER_HALVING, 0)].labels
         silhouettes[i] = measured[list(distinct).index(id(labels))]
-        persistence = adjusted_rand(finer, labels, graph.weights)
+        persistence = adjusted_rand(finer, labels, weights)
         scores[i] = cuts[i] * persistence * math.sqrt(max(silhouettes[i], 0))
     while scores.max() > 0:
         steps = _level_at(scores)
