@@ -36,7 +36,9 @@ def test_a_product_of_moments_is_the_log_density(seed, d):
     rng = np.random.default_rng(seed)
     X = rng.normal(size=(50, d)) @ (np.eye(d) + rng.normal(0, 0.2, (d, d))) + rng.normal(size=d)
     moments = mixture._moments_of_points(X, np.zeros_like(X))
-    gaussians = mixture.Gaussians.of(moments.sum(axis=0).reshape(1, d + 1, d + 1), spacing=0.1)
+    gaussians = mixture.Gaussians.of(
+        moments.sum(axis=0).reshape(1, d + 1, d + 1), prior_variance=0.1
+    )
     covariance = (50 * np.cov(X.T, bias=True) + 3 * 0.1 * np.eye(d)) / 53
     expected = np.log(50) + multivariate_normal(X.mean(axis=0), covariance).logpdf(X)
     np.testing.assert_allclose(moments @ gaussians.coefficients()[0], expected, atol=1e-6)

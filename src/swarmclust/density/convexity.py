@@ -8,6 +8,7 @@ from swarmclust.density.graph import EDGES, SMALLEST_CLUSTER, NeighborGraph, med
 from swarmclust.kernels.arrays import Array
 
 _CONVEX = 0.14  # the negentropy of an even box, 0.18, less what the estimate loses at edges
+_HOLLOW = 2.0  # the least hollowness at which a mean counts as away from its points
 
 
 def hollowness(graph: NeighborGraph, part: Array) -> float:
@@ -20,12 +21,13 @@ def hollowness(graph: NeighborGraph, part: Array) -> float:
 
 def is_hollow(graph: NeighborGraph, part: Array) -> bool:
     """Whether the mean of `part` lies away from its points, as that of an arc or a shell does."""
-    return hollowness(graph, part) > 2
+    return hollowness(graph, part) > _HOLLOW
 
 
 def log_volume(graph: NeighborGraph, points: Array) -> float:
-    """Return the log of the product of the points' deviations along their axes."""
-    offsets, unit = graph.tree.rows[points], graph.tree.unit
+    """Return the log of the product of the points' deviations along their principal axes."""
+    unit = graph.tree.unit
+    offsets = graph.tree.rows[points]
     offsets -= offsets.mean(axis=0)
     covariance = offsets.T @ offsets / len(points) + np.diag(graph.steps**2 / 12 + 1e-12 * unit)
     return float(np.linalg.slogdet(covariance / unit)[1]) / 2
@@ -36,9 +38,10 @@ def _negentropy(graph: NeighborGraph, points: Array) -> float:
 
     The entropy of the points is Kozachenko and Leonenko's estimate, from their neighbours.
     """
-    d, k = graph.tree.rows.shape[1], EDGES // 2
+    d = graph.tree.rows.shape[1]
+    k = EDGES // 2
     log_ball = d / 2 * math.log(math.pi) - math.lgamma(d / 2 + 1)
-    entropy = (math.log(len(points) / (k - 0.5)) + log_ball) / d
+    entropy = (math.log(len(points) / (k - 0.5)) + log_ball) / d  # digamma(k) ~ log(k - 0.5)
     entropy += np.log(graph.squares[points, k]).mean() / 2
     return float(log_volume(graph, points) / d + math.log(2 * math.pi * math.e) / 2 - entropy)
 

@@ -23,13 +23,14 @@ _MOST_COMPONENTS = 150  # four rings within each other take about 60
 _FIRST_BACKGROUND = 0.05  # its share of the points, which the first steps correct
 _LEAST_SIZE = 4.0  # points; a component that falls below it is dropped
 _STEPS = 3  # of EM between merges; more find no better components
-_MERGED_SHARE = 0.25  # of the components at each stage, so that the stages are few
+_MERGED_SHARE = 0.25  # the most merges at a stage, over its components; it keeps the stages few
 _PARTNERS = 6  # the nearest components, with which each one may merge
-_PRIOR_POINTS = 3.0  # round each mean, so that a few points in a row make no thin component
-_PENALTY = 2.0  # times the usual one, since hard labels gain from any chance gap
+_PRIOR_POINTS = 3.0  # assumed round each mean, so that a few points in a row make no thin component
+_PENALTY = 2.0  # times BIC's at a component's mean size, since hard labels gain from any chance gap
 _LEAST_LOG_SHARE = -50.0  # below it a membership adds nothing, and its exponential is slow
-_BLUR = 4.0  # a point is spread over twice the distance to its nearest, whose square this scales
-_SMALLEST = 5  # points; a last component of fewer is only a chance clump in the background
+_BLUR_WIDTH = 2.0  # a point is spread evenly over this many times the distance to its nearest
+_ROUNDING = 1e-12  # of a squared coordinate; it keeps a variance positive despite rounding
+_LEAST_FINAL_SIZE = 5  # points; a component that ends with fewer is a chance clump of background
 
 
 class Gaussians(NamedTuple):
@@ -40,16 +41,16 @@ class Gaussians(NamedTuple):
     covariances: Array
 
     @classmethod
-    def of(cls, moments: Array, spacing: float) -> Self:
-        """Return those that have some `moments`. `spacing` is the variance of the prior."""
+    def of(cls, moments: Array, prior_variance: float) -> Self:
+        """Return the Gaussians that have these `moments`, of shape (k, d + 1, d + 1)."""
         sizes = moments[:, 0, 0]
         means = moments[:, 0, 1:] / sizes[:, None]
         scatters = moments[:, 1:, 1:] - moments[:, 1:, :1] * means[:, None]
-        scatters += _PRIOR_POINTS * spacing * np.eye(means.shape[1])
+        scatters += _PRIOR_POINTS * prior_variance * np.eye(means.shape[1])
         return cls(sizes, means, scatters / (sizes + _PRIOR_POINTS)[:, None, None])
 
     def log_peaks(self) -> Array:
-        """Return the log of the points for each unit of volume at each mean."""
+        """Return each component's log density at its mean, in points for each unit of volume."""
         return np.log(self.sizes) - np.linalg.slogdet(2 * math.pi * self.covariances)[1] / 2
 
     def coefficients(self) -> Array:
@@ -57,28 +58,30 @@ class Gaussians(NamedTuple):
         k, d = self.means.shape
         precisions = np.linalg.inv(self.covariances)
         slopes = np.vecdot(precisions, self.means[:, None])
-        found = np.zeros((k, d + 1, d + 1))
-        found[:, 0, 0] = self.log_peaks() - np.vecdot(slopes, self.means) / 2
-        found[:, 0, 1:] = slopes
-        found[:, 1:, 1:] = -precisions / 2
-        return found.reshape(k, -1)
+        terms = np.zeros((k, d + 1, d + 1))
+        terms[:, 0, 0] = self.log_peaks() - np.vecdot(slopes, self.means) / 2
+        terms[:, 0, 1:] = slopes
+        terms[:, 1:, 1:] = -precisions / 2
+        return terms.reshape(k, -1)
 
 
-def _merged(moments: Array, spacing: float) -> Array:
-    """Merge a share of the components in pairs, where that loses least likelihood."""
-    k, apart = len(moments), Gaussians.of(moments, spacing)
+def _merged(moments: Array, prior_variance: float) -> Array:
+    """Merge some of the components in pairs, where that loses least likelihood."""
+    k = len(moments)
+    moments = moments.copy()
+    apart = Gaussians.of(moments, prior_variance)
     is_near = np.zeros((k, k), bool)
     nearest = cdist(apart.means, apart.means).argsort()[:, : _PARTNERS + 1]
     is_near[np.arange(k)[:, None], nearest] = True
     pairs = np.argwhere(np.triu(is_near | is_near.T, 1))
-    together = Gaussians.of(moments[pairs].sum(axis=1), spacing)
+    together = Gaussians.of(moments[pairs].sum(axis=1), prior_variance)
     losses = (apart.sizes * apart.log_peaks())[pairs].sum(axis=1)
     losses -= together.sizes * together.log_peaks()
-    wanted = max(1, int(_MERGED_SHARE * k))
+    n_merges = max(1, int(_MERGED_SHARE * k))
     taken: set[int] = set()
     is_kept = np.ones(k, bool)
-    for a, b in pairs[losses.argsort()[: 2 * wanted]].tolist():
-        if len(taken) < 2 * wanted and taken.isdisjoint((a, b)):
+    for a, b in pairs[losses.argsort()[: 2 * n_merges]].tolist():
+        if len(taken) < 2 * n_merges and taken.isdisjoint((a, b)):
             taken.update((a, b))
             moments[a] += moments[b]
             is_kept[b] = False
@@ -91,44 +94,56 @@ def _moments_of_points(rows: Array, variances: Array) -> Array:
     lifted = np.column_stack([np.ones(n), rows])
     moments = lifted[:, :, None] * lifted[:, None]
     diagonal = np.arange(1, d + 1)
-    moments[:, diagonal, diagonal] += variances + 1e-12 * rows**2  # rounding never reaches this
+    moments[:, diagonal, diagonal] += variances + _ROUNDING * rows**2
     return moments.reshape(n, -1)
+
+
+def _first_moments(rows: Array, weights: Array, point_moments: Array) -> Array:
+    """Return the moments of small components, each of the points nearest to one of a few seeds."""
+    n, d = rows.shape
+    k = min(max(n // _FIRST_SIZE, 1), _MOST_COMPONENTS)
+    seeds = rows[((np.arange(k) + 0.5) * n / k).astype(int)]
+    is_member = cdist(rows, seeds).argmin(axis=1) == np.arange(k)[:, None]
+    return (np.where(is_member, weights, 0.0) @ point_moments).reshape(k, d + 1, d + 1)
 
 
 def components(rows: Array, weights: Array, squares: Array, steps: Array) -> Array:
     """Return each point's component, or BACKGROUND. The `rows` are in the order of a tree.
 
-    `squares` are the squared distances to the nearest points, and `steps` those of the columns'
-    values. Each point is spread over both, or the rows of a lattice would pass for thin components.
+    `squares` are the squared distances to the nearest points, and `steps` the usual gaps between
+    each column's values. Each point is spread over both, or the rows of a lattice would pass for
+    thin components.
     """
-    (n, d), spacing = rows.shape, median(squares)
-    rows, weights = rows - rows.mean(axis=0), weights / weights.mean()
-    of_points = _moments_of_points(rows, (_BLUR * squares[:, None] + steps**2) / 12)
-    log_volume = np.log(np.ptp(rows, axis=0) + math.sqrt(spacing)).sum()
+    n, d = rows.shape
+    rows = rows - rows.mean(axis=0)
+    weights = weights / weights.mean()
+    prior_variance = median(squares)
+    point_moments = _moments_of_points(rows, (_BLUR_WIDTH**2 * squares[:, None] + steps**2) / 12)
+    log_volume = np.log(np.ptp(rows, axis=0) + math.sqrt(prior_variance)).sum()
 
-    k = min(max(n // _FIRST_SIZE, 1), _MOST_COMPONENTS)
-    seeds = rows[((np.arange(k) + 0.5) * n / k).astype(int)]
-    shares = (cdist(rows, seeds).argmin(axis=1) == np.arange(k)[:, None]) * weights
-    moments = (shares @ of_points).reshape(k, d + 1, d + 1)
-    background = _FIRST_BACKGROUND * n
-    highest, best = -math.inf, np.zeros((1, n))
+    moments = _first_moments(rows, weights, point_moments)
+    background_size = _FIRST_BACKGROUND * n
+    best_score, best_log_densities = -math.inf, np.zeros((1, n))
     while True:
         for _ in range(_STEPS):
-            moments = moments[moments[:, 0, 0] >= min(_LEAST_SIZE, moments[:, 0, 0].max())]
+            sizes = moments[:, 0, 0]
+            moments = moments[sizes >= min(_LEAST_SIZE, sizes.max())]
             k = len(moments)
-            logs = np.empty((k + 1, n))
-            logs[0] = math.log(background) - log_volume
-            np.matmul(Gaussians.of(moments, spacing).coefficients(), of_points.T, out=logs[1:])
-            likeliest = logs.max(axis=0)
-            shares = np.exp((logs - likeliest).clip(_LEAST_LOG_SHARE))
+            log_densities = np.empty((k + 1, n))  # the background is first
+            log_densities[0] = math.log(background_size) - log_volume
+            coefficients = Gaussians.of(moments, prior_variance).coefficients()
+            np.matmul(coefficients, point_moments.T, out=log_densities[1:])
+            likeliest = log_densities.max(axis=0)
+            shares = np.exp((log_densities - likeliest).clip(_LEAST_LOG_SHARE))
             shares *= weights / shares.sum(axis=0)
-            background = shares[0].sum()
-            moments = (shares[1:] @ of_points).reshape(k, d + 1, d + 1)
+            background_size = shares[0].sum()
+            moments = (shares[1:] @ point_moments).reshape(k, d + 1, d + 1)
         n_parameters = k * (d + 1) * (d + 2) / 2
         score = weights @ likeliest - _PENALTY * n_parameters / 2 * math.log(n / k)
-        if score > highest:
-            highest, best = score, logs
+        if score > best_score:
+            best_score, best_log_densities = score, log_densities
         if k == 1:
-            found = best.argmax(axis=0)  # the background is first
-            return np.where(np.bincount(found)[found] < _SMALLEST, BACKGROUND, found - 1)
-        moments = _merged(moments, spacing)
+            break
+        moments = _merged(moments, prior_variance)
+    labels = best_log_densities.argmax(axis=0)
+    return np.where(np.bincount(labels)[labels] < _LEAST_FINAL_SIZE, BACKGROUND, labels - 1)

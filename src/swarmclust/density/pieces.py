@@ -27,15 +27,16 @@ from swarmclust.kernels.arrays import Array
 
 _DIRECTION_STEPS = 4  # each brings the direction several times nearer to the best one
 _ABUTTING = 3**0.5  # the deviations from the middle of an even band to its end
-_STRAY_SHARE = 0.15  # of a cluster's largest group; the tips of its tails and arms have less
-_TESTED = 200  # points to split on; with more, a mere narrowing would pass for a valley
+_LEAST_GROUP_SHARE = 0.15  # of a cluster's largest group; the tips of its tails and arms have less
+_TESTED_WITHIN = 200  # points at a border in a cluster; with more, a narrowing passes for a valley
+_ROUNDING = 1e-12  # of a covariance's trace; it keeps each variance positive despite rounding
 
 # What speaks against joining two pieces, as log likelihood ratios that add to a valley's. The
 # weights are those that best told true borders from false ones on generated and published shapes.
 _SAME_CLUSTER = -9.0
 _OTHER_CLUSTER = 1.0
 _PER_LOG_ELONGATION = -4.0  # a thin curve has chance gaps, and it seldom just ends
-_PER_SQUARED_STEP = 1.1  # in the log of the points for each length, as where a line meets a blob
+_PER_SQUARED_JUMP = 1.1  # in the log of the weight per unit length, as where a line meets a blob
 _PER_DEVIATION = 0.84  # between each mean and the border, past that of bands that abut
 
 
@@ -47,21 +48,21 @@ class _Pieces(NamedTuple):
 
 
 def _divide_cluster(graph: NeighborGraph, cluster: Array) -> _Pieces | None:
-    """Return the components of a mixture for some points, if it has several."""
+    """Return the pieces of a cluster, or None if its mixture has fewer than two."""
     rows, workers = graph.tree.rows, graph.workers
     tree, sampled = Tree.build(rows, workers, cluster[spread_sample(len(cluster))])
     squares = tree.nearest(tree.rows, 2, workers).squares[:, 1] * tree.unit
-    found = mixture.components(tree.rows, graph.weights[sampled], squares, graph.steps)
-    is_background = found == mixture.BACKGROUND
-    if len(np.unique(found[~is_background])) < 2:
+    labels = mixture.components(tree.rows, graph.weights[sampled], squares, graph.steps)
+    is_background = labels == mixture.BACKGROUND
+    if len(np.unique(labels[~is_background])) < 2:
         return None
-    found = renumbered(tree.labelled_from_nearest(found, is_background, workers))
+    labels = renumbered(tree.labelled_from_nearest(labels, is_background, workers))
     nearest = tree.nearest(rows[cluster], 1, workers).indices[:, 0]
-    return _Pieces(found[nearest], is_background[nearest])
+    return _Pieces(labels[nearest], is_background[nearest])
 
 
 def _divide(graph: NeighborGraph, labels: Array, is_noise: Array) -> _Pieces:
-    """Divide each cluster that is not convex. Any other is one piece."""
+    """Divide each cluster that is too uneven for one convex cloud. Any other is one piece."""
     pieces = _Pieces(np.empty_like(labels), is_noise.copy())
     count = 0
     for cluster in members(labels):
@@ -75,13 +76,13 @@ def _divide(graph: NeighborGraph, labels: Array, is_noise: Array) -> _Pieces:
 
 
 def _gaussian(graph: NeighborGraph, part: Array) -> tuple[Array, Array]:
-    """Return the mean of some points, and a covariance that is nowhere thinner than they are."""
+    """Return the mean and covariance of some points, widened by their spacing and rounding."""
     part = part[spread_sample(len(part))]
     mean = graph.tree.rows[part].mean(axis=0)
     offsets = graph.tree.rows[part] - mean
-    spacing = median(graph.squares[part, 1]) * graph.tree.unit
-    covariance = (offsets.T @ offsets + spacing * np.eye(len(mean))) / (len(part) + 1)
-    return mean, covariance + np.diag(graph.steps**2 / 12 + 1e-12 * covariance.trace())
+    squared_spacing = median(graph.squares[part, 1]) * graph.tree.unit
+    covariance = (offsets.T @ offsets + squared_spacing * np.eye(len(mean))) / (len(part) + 1)
+    return mean, covariance + np.diag(graph.steps**2 / 12 + _ROUNDING * covariance.trace())
 
 
 class _Borders(NamedTuple):
@@ -103,7 +104,10 @@ class _Borders(NamedTuple):
 
     @classmethod
     def of(cls, means: Array, covariances: Array) -> Self:
-        """Find Anderson and Bahadur's minimax rule (1962). The second axis is of two pieces."""
+        """Find the borders by Anderson and Bahadur's minimax rule (1962).
+
+        `means` has shape (n_pairs, 2, d), and `covariances` (n_pairs, 2, d, d).
+        """
         gaps = means[:, 1] - means[:, 0]
         spreads = np.ones((len(gaps), 2, 1))
         for _ in range(_DIRECTION_STEPS):
@@ -122,16 +126,19 @@ class _Borders(NamedTuple):
 
     def objections(self, masses: Array) -> Array:
         """Return what the shapes and `masses` of the pieces say against joining each pair."""
-        steps = np.diff(np.log(masses / self.radii))[:, 0]
+        jumps = np.diff(np.log(masses / self.radii))[:, 0]
         return (
             _PER_LOG_ELONGATION * np.log(self.elongations.min(axis=1))
-            + _PER_SQUARED_STEP * steps**2
+            + _PER_SQUARED_JUMP * jumps**2
             + _PER_DEVIATION * (self.deviations - _ABUTTING)
         )
 
 
 def _do_meet(graph: NeighborGraph, pieces: _Pieces, ends: Array, borders: _Borders) -> Array:
-    """Return which pairs of pieces, whose closest points are `ends`, have no third between them."""
+    """Return which pairs of pieces have no third piece at their border, background aside.
+
+    `ends` holds a point of each piece of each pair.
+    """
     nearest = graph.tree.nearest(borders.places, 1, graph.workers).indices
     is_theirs = (pieces.labels[nearest] == pieces.labels[ends]).any(axis=1)
     return is_theirs | pieces.is_background[nearest[:, 0]]
@@ -143,9 +150,10 @@ def _links(graph: NeighborGraph, labels: Array, pieces: _Pieces) -> Array:
     pairs = pieces.labels[ends]
     parts = []
     for part in members(pieces.labels):
-        solid = part[~pieces.is_background[part]]
-        parts.append(solid if len(solid) else part)
-    means, covariances = map(np.array, zip(*(_gaussian(graph, p) for p in parts), strict=True))
+        foreground = part[~pieces.is_background[part]]
+        parts.append(foreground if len(foreground) else part)
+    gaussians = [_gaussian(graph, part) for part in parts]
+    means, covariances = map(np.array, zip(*gaussians, strict=True))
     borders = _Borders.of(means[pairs], covariances[pairs])
 
     masses = np.array([graph.weights[part].sum() for part in parts])
@@ -159,23 +167,29 @@ def _links(graph: NeighborGraph, labels: Array, pieces: _Pieces) -> Array:
     is_linked = is_near & _do_meet(graph, pieces, ends, borders) & (objections < 0)
     for i in np.flatnonzero(is_linked):
         left, right = (parts[piece] for piece in pairs[i])
-        most = _TESTED if is_within[i] else SAMPLED
+        most = _TESTED_WITHIN if is_within[i] else SAMPLED
         evidence = valleys.evidence_along(graph, left, right, borders.directions[i], most)
         is_linked[i] = objections[i] + evidence < 0
     return pairs[is_linked]
 
 
 def _strays(labels: Array, groups: Array, is_background: Array) -> Array:
-    """Return which points are in a group that is small beside another of their cluster."""
+    """Return which points are in a group too small to be a cluster.
+
+    The largest group that holds any point of a former cluster is never too small for that cluster.
+    """
     sizes = np.bincount(groups, ~is_background)[groups]
     largest = np.zeros(labels.max() + 1)
     np.maximum.at(largest, labels, sizes)
-    least = np.maximum(2 * SMALLEST_CLUSTER, _STRAY_SHARE * largest)
+    least = np.maximum(2 * SMALLEST_CLUSTER, _LEAST_GROUP_SHARE * largest)
     return sizes < np.minimum(least, largest)[labels]
 
 
 def regroup(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
-    """Make a cluster of each group of pieces that continue each other, in two or three columns."""
+    """Make a cluster of each group of pieces that continue each other, in two or three columns.
+
+    If no cluster divides into pieces, none are joined either.
+    """
     if not 1 < graph.tree.rows.shape[1] <= MOST_FLAT_COLUMNS:
         return labels
     pieces = _divide(graph, labels, is_noise)
