@@ -21,7 +21,10 @@ DRAWS = 10
 
 
 def _scores(cases: Sequence[Labelled]) -> np.ndarray:
-    """Return our mean ARI, Genie's, and our mean number of clusters. Noise is not scored."""
+    """Return our mean ARI, Genie's, our mean number of clusters, and how often that is right.
+
+    Noise is not scored.
+    """
     rows = []
     for X, y in cases:
         ours = DensityPeaks().fit_predict(X)

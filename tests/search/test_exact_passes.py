@@ -1,3 +1,5 @@
+"""Passes over all the rows: refilling empty clusters, and reusing an earlier pass."""
+
 import numpy as np
 import pytest
 from scipy.spatial.distance import cdist

@@ -26,6 +26,7 @@ from swarmclust.density.decision import PeakClusters, densest, nearest_denser
 from swarmclust.density.graph import MOST_FLAT_COLUMNS, SMALLEST_CLUSTER, STRAY_SHARE, NeighborGraph
 from swarmclust.density.points import IndexedRows
 from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.density.sums import EXP_RANGE
 
 
 class DensityFit(NamedTuple):
@@ -46,7 +47,8 @@ class DensityFit(NamedTuple):
 
 
 def _by_saddles(graph: NeighborGraph, count: int | None) -> tuple[Array, int]:
-    if graph.n_neighbors < min(needed := persistence.list_length(len(graph)), len(graph) - 1):
+    needed = persistence.list_length(len(graph))
+    if graph.n_neighbors < min(needed, len(graph) - 1):
         graph = NeighborGraph.of(graph.tree, graph.counts, needed, graph.workers)
     hierarchies = persistence.hierarchies(graph)
     labels, size = persistence.cut(graph, hierarchies, None)
@@ -105,7 +107,8 @@ def _worth_searching(graph: NeighborGraph, parts: Array) -> Array:
 
 def _part_by_part(graph: NeighborGraph, found: Array, repeats: Array) -> Array:
     """Cluster the rest and each island alone, and then give the strays to the nearest cluster."""
-    labels, is_stray = np.maximum(found, islands.REST), found == islands.STRAY
+    labels = np.maximum(found, islands.REST)
+    is_stray = found == islands.STRAY
     is_searched = _worth_searching(graph, labels)
     for points, searched in zip(members(found + 1)[1:], is_searched, strict=True):
         if searched and len(points) > 1:
@@ -157,10 +160,12 @@ def automatic_clusters(
 
     `tell` hears of each stage.
     """
-    tree, n = points.tree, len(points.tree.rows)
+    tree = points.tree
+    n = len(tree.rows)
     if n == 1:
-        zero, one = np.zeros(1, np.int32), np.ones(1)
-        return DensityFit(PeakClusters(zero, zero, one, 0 * one), 0, zero > 0, one, 0 * one)
+        first = np.zeros(1, np.int32)
+        clusters = PeakClusters(labels=first, centers=first, density=np.ones(1), delta=np.zeros(1))
+        return DensityFit(clusters, 0, np.zeros(1, bool), np.ones(1), np.zeros(1))
     tell("Finding neighbours")
     n_varying = np.count_nonzero(np.ptp(tree.boxes[0], axis=0))
     listed = (persistence if n_varying <= MOST_FLAT_COLUMNS else modularity).list_length(n)
@@ -181,8 +186,9 @@ def automatic_clusters(
     tell("Measuring the decision graph")
     halo, strength = noise.membership(graph, labels, found, least_size)
     size = min(size, graph.n_neighbors)
-    labels, halo, sparsity = labels[places], halo[places], graph.sparsity(size)[places]
-    density = np.exp((sparsity.min() - sparsity).clip(-700))
+    labels, halo = labels[places], halo[places]
+    sparsity = graph.sparsity(size)[places]
+    density = np.exp((sparsity.min() - sparsity).clip(-EXP_RANGE))
     parents, delta = nearest_denser(tree, whole.near, sparsity.argsort(kind="stable"), workers)
     if count and labels.max() < count - 1:
         peaks = densest(labels, -sparsity)

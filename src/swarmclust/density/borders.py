@@ -25,18 +25,21 @@ _MOST_CUT = 1.2  # times the edges that the ragged borders cut, having picked th
 
 def leading_coordinates(rows: Array, weights: Array, steps: Array) -> tuple[Array, Array]:
     """Return the rows along their leading axes, and the least variance to allow along each."""
-    (n, d), shares = rows.shape, weights / weights.sum()
+    n, d = rows.shape
+    shares = weights / weights.sum()
     offsets = rows - shares @ rows
     count = min(MOST_AXES, max(n // _ROWS_PER_AXIS, 2))
     lengths, axes = principal_axes(offsets * np.sqrt(shares)[:, None], count)
-    variances, unit = shares @ offsets**2, lengths[0] or 1.0
+    variances = shares @ offsets**2
+    unit = lengths[0] or 1.0
     floor = axes**2 @ np.minimum(steps**2 / 12, variances) + RIDGE * variances.sum() / min(n, d)
     return offsets @ axes.T / unit, floor / unit**2 + 1e-12
 
 
 def _mixture_labels(rows: Array, floor: Array, weights: Array, labels: Array) -> Array:
-    """Run a few EM steps for Gaussians that lean on their pooled covariance."""
-    memberships, prior = np.eye(labels.max() + 1)[labels].T, 2 * rows.shape[1]
+    """Run a few EM steps for Gaussians whose covariances are shrunk towards the pooled one."""
+    memberships = np.eye(labels.max() + 1)[labels].T
+    prior = 2 * rows.shape[1]  # the points that the pooled covariance counts as
     for _ in range(_ROUNDS):
         memberships *= weights / weights.mean()
         sizes = memberships.sum(axis=1) + 1e-9
@@ -54,8 +57,10 @@ def _mixture_labels(rows: Array, floor: Array, weights: Array, labels: Array) ->
 
 def straighten(graph: NeighborGraph, labels: Array) -> Array:
     """Give each point to the nearest mean, if that cuts hardly more edges than `labels` do."""
-    rows, k, cut = graph.tree.rows, labels.max() + 1, len(graph.borders(labels))
-    if cut < EDGES * k:  # they do not touch
+    rows = graph.tree.rows
+    k = labels.max() + 1
+    n_cut_edges = len(graph.borders(labels))
+    if n_cut_edges < EDGES * k:  # they do not touch
         return labels
     moved = labels
     for _ in range(_MEAN_STEPS):
@@ -63,14 +68,15 @@ def straighten(graph: NeighborGraph, labels: Array) -> Array:
         moved = order[means.nearest(rows, 1, graph.workers).indices[:, 0]].astype(np.int32)
         if np.count_nonzero(np.bincount(moved)) < k or (moved != labels).mean() > _MOST_MOVED:
             return labels
-    return moved if len(graph.borders(moved)) <= _MOST_CUT * cut else labels
+    return moved if len(graph.borders(moved)) <= _MOST_CUT * n_cut_edges else labels
 
 
 def fit_mixtures(graph: NeighborGraph, labels: Array) -> Array:
     """Fit a mixture to each small group of solid clusters that touch. No cluster is lost."""
     if not graph.is_solid:  # the saddles of curves and surfaces are accurate
         return labels
-    parts, labels = members(labels), labels.copy()
+    parts = members(labels)
+    labels = labels.copy()
     for group in graph.touching_groups(labels):
         points = np.concatenate([parts[number] for number in group])
         has_axes = 2 * len(group) <= MOST_AXES  # enough to tell the clusters apart

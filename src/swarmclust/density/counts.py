@@ -10,9 +10,15 @@ from swarmclust.kernels.arrays import Array
 
 
 def _separations(graph: NeighborGraph, labels: Array) -> Array:
-    """Return the gap between each two clusters, shrunk by the edges that cross it."""
-    tree, means = graph.tree, means_of(graph.tree.rows, labels)
-    gaps, ends, edges = cdist(means, means), graph.contacts(labels), graph.crossings(labels)
+    """Return the gap between each two clusters, shrunk by the edges that cross it.
+
+    For two that are not neighbours, it is the distance between their means.
+    """
+    tree = graph.tree
+    means = means_of(tree.rows, labels)
+    gaps = cdist(means, means)
+    ends = graph.contacts(labels)
+    edges = graph.crossings(labels)
     if len(ends):
         a, b = labels[ends.T]
         lengths = tree.distances(tree.rows[ends[:, 0]], ends[:, 1], graph.workers)
@@ -31,7 +37,8 @@ def merged(graph: NeighborGraph, labels: Array, most: int | None, least_size: fl
     if len(sizes) <= most and sizes.min() >= least_size:
         return labels
     gaps = _separations(graph, labels)
-    names, nearest = np.arange(len(sizes)), gaps.min(axis=1)
+    names = np.arange(len(sizes))
+    nearest = gaps.min(axis=1)
     for left in range(len(sizes), 1, -1):
         is_small = sizes < least_size
         if left <= most and not is_small.any():
@@ -40,8 +47,10 @@ def merged(graph: NeighborGraph, labels: Array, most: int | None, least_size: fl
         kept = gaps[gone].argmin()
         gaps[kept] = gaps[:, kept] = np.minimum(gaps[kept], gaps[gone])
         gaps[gone] = gaps[:, gone] = gaps[kept, kept] = nearest[gone] = np.inf
-        nearest[kept], names[names == gone] = gaps[kept].min(), kept
-        sizes[kept], sizes[gone] = sizes[kept] + sizes[gone], np.inf
+        nearest[kept] = gaps[kept].min()
+        names[names == gone] = kept
+        sizes[kept] += sizes[gone]
+        sizes[gone] = np.inf
     return renumbered(names[labels])
 
 

@@ -83,8 +83,8 @@ def _is_chance(
         return False
     positions = (rows[inside] - middle) @ axis
     order = positions.argsort()
-    masses, last_left = graph.weights[inside[order]], len(left) - 1
-    evidence = valley_evidence(positions[order], masses / masses.min(), last_left)
+    masses = graph.weights[inside[order]]
+    evidence = valley_evidence(positions[order], masses / masses.min(), len(left) - 1)
     if evidence >= math.log(len(rows)) + _MARGIN:
         return False
     # Among very many points a valley is wide, and flat within a short window.
@@ -105,7 +105,8 @@ def _closest_contacts(graph: NeighborGraph, labels: Array) -> list[Array]:
 
 def rejoin(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
     """Merge the clusters that continue each other along a curve, the closest first."""
-    groups, pairs = members(labels), _closest_contacts(graph, labels)
+    groups = members(labels)
+    pairs = _closest_contacts(graph, labels)
     names = np.arange(len(groups))
     tested: set[frozenset[tuple[int, int]]] = set()
     before = -1
@@ -117,5 +118,6 @@ def rejoin(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
             if a != b and case not in tested:
                 tested.add(case)
                 if _is_chance(graph, is_noise, ends, [groups[a], groups[b]]):
-                    groups[a], names[names == b] = np.append(groups[a], groups[b]), a
+                    groups[a] = np.append(groups[a], groups[b])
+                    names[names == b] = a
     return renumbered(names[labels])

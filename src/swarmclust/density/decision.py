@@ -47,7 +47,9 @@ def nearest_denser(
 
     The first point is its own parent, and takes its largest distance (5).
     """
-    ranks, parents, top = inverted(order), np.empty(len(order), np.int32), order[0]
+    ranks = inverted(order)
+    top = order[0]
+    parents = np.empty(len(order), np.int32)
     pick_denser(near.indices, ranks, parents)
     parents[top] = top
     peaks = np.flatnonzero(parents < 0)

@@ -17,6 +17,7 @@ FEWEST_FOR_DENSITY = EDGES + 2  # with fewer, every point is a neighbour of ever
 _SIGNIFICANT = 4.0  # standard errors of a count
 _UNEVEN = 4.0  # times the usual number of repeats, or that share of it
 _DIAGONAL = 1.5  # steps of a lattice, within which cells are adjacent
+_SAME_STEP = 1.01  # times the shortest link, up to which a link is one step of a lattice
 _FEWEST_STEPS = 3.5  # across a lattice that can show a valley between two peaks
 
 
@@ -32,7 +33,7 @@ def stands_alone(size: Array, gap: Array, other_size: Array, other_width: Array)
 def _is_histogram(rows: Array, lengths: Array, links: Array) -> bool:
     """Whether the rows lie on a lattice, and either span several steps or fill most of it."""
     step = links.min()
-    if np.median(links[1:]) > 1.01 * step:
+    if np.median(links[1:]) > _SAME_STEP * step:
         return False
     log_cells = np.log(1 + np.count_nonzero(np.diff(np.sort(rows, axis=0), axis=0), axis=0)).sum()
     is_full = len(rows) >= FEWEST_FOR_DENSITY and log_cells < math.log(2 * len(rows))

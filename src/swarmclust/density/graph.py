@@ -64,7 +64,9 @@ class NeighborGraph:
     def part(self, points: Array) -> tuple["NeighborGraph", Array]:
         """Return the graph that some points would have alone, and each one's place in it."""
         alone = collect(self.tree.rows[points], self.workers, self.counts[points])
-        tree, sources, listed = alone.tree, points[alone.first], slice(len(points))
+        tree = alone.tree
+        sources = points[alone.first]
+        listed = slice(len(points))  # a point has no more neighbours than the part has points
         places = np.full(len(self), -1, np.int32)
         places[points] = alone.places
         indices = places[self.indices[sources, listed]]
@@ -185,8 +187,9 @@ class NeighborGraph:
 
     def touching_groups(self, labels: Array) -> list[Array]:
         """Return each set of two or more clusters that a chain of touching ones connects."""
-        edges, sizes = self.crossings(labels).tocoo(), np.bincount(labels)
-        edges.data *= edges.data >= _TOUCHING * EDGES * sizes[np.stack(edges.coords)].min(axis=0)
+        edges = self.crossings(labels).tocoo()
+        smaller_sizes = np.bincount(labels)[np.stack(edges.coords)].min(axis=0)
+        edges.data[edges.data < _TOUCHING * EDGES * smaller_sizes] = 0
         edges.eliminate_zeros()
         groups = members(connected_components(edges, directed=False)[1])
         return [group for group in groups if len(group) > 1]

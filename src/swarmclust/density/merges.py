@@ -33,7 +33,8 @@ def _by_edges(graph: NeighborGraph, labels: Array) -> list[Merge]:
     between = edges.astype(np.float64).tolil()
     volumes = between.sum(axis=1)
     links = [dict(zip(*row, strict=True)) for row in zip(between.rows, between.data, strict=True)]
-    total, radius = volumes.sum(), (median(graph.squares[:, -1]) * graph.tree.unit) ** 0.5
+    total = volumes.sum()
+    radius = (median(graph.squares[:, -1]) * graph.tree.unit) ** 0.5
 
     def priced(a: int, b: int) -> tuple[float, int, int]:
         """Return the edges that chance would give two clusters, over those that they have."""
@@ -61,12 +62,15 @@ def _across_gaps(rows: Array, labels: Array, groups: Array) -> list[Merge]:
     points = np.concatenate([it[spread_sample(len(it), 1 + SAMPLED // len(parts))] for it in parts])
     rows, labels = rows[points], labels[points]
     gaps, nearest = np.full(len(rows), np.inf), np.zeros_like(labels)
-    merges, is_left, point = [], np.ones(len(rows), bool), 0
+    merges = []
+    is_left = np.ones(len(rows), bool)
+    point = 0
     for _ in parts[1:]:
         joined = np.flatnonzero(groups[labels] == groups[labels[point]])
-        distances, is_left[joined] = cdist(rows[joined], rows), False
-        nearest = np.where(distances.min(axis=0) < gaps, labels[point], nearest)
-        gaps = np.where(is_left, np.minimum(gaps, distances.min(axis=0)), np.inf)
+        is_left[joined] = False
+        distances = cdist(rows[joined], rows).min(axis=0)
+        nearest = np.where(distances < gaps, labels[point], nearest)
+        gaps = np.where(is_left, np.minimum(gaps, distances), np.inf)
         point = int(gaps.argmin())
         merges.append((nearest[point], labels[point], gaps[point]))
     return merges

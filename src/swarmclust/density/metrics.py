@@ -32,7 +32,7 @@ def _on_globe(rows: Array, start: int) -> Array:
 
 def n_coordinates(n_features: int, metric: str) -> int:
     """Return the columns of the points: a place on the globe takes three."""
-    return n_features + (metric == "haversine")
+    return n_features + 1 if metric == "haversine" else n_features
 
 
 def coordinates(X: Array, metric: str, start: int = 0) -> Array:

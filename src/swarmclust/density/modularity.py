@@ -90,7 +90,9 @@ def adjacency(graph: NeighborGraph) -> sparse.csr_array:
 
 def contracted(edges: sparse.csr_array, labels: Array, workers: Workers) -> sparse.csr_array:
     """Return the graph whose nodes are the clusters."""
-    k, (order, bounds), blocks = int(labels.max()) + 1, sorted_runs(labels), {}
+    k = int(labels.max()) + 1
+    order, bounds = sorted_runs(labels)
+    blocks = {}
     matrix = edges.indptr, edges.indices, edges.data
 
     def add_up(start: int, stop: int) -> None:
@@ -142,7 +144,8 @@ def hierarchy(graph: NeighborGraph, edges: sparse.csr_array) -> list[ModularityL
     labels, peaks = graph.basins(np.lexsort([graph.squares[:, 1], -degrees]), _CLIMBED)
     between, total = contracted(edges, labels, workers), degrees.sum()
     levels: list[ModularityLevel] = []
-    resolution, highest = 2.0 ** math.ceil(math.log2(len(peaks) / _BASINS_PER_RESOLUTION)), 0.0
+    resolution = 2.0 ** math.ceil(math.log2(len(peaks) / _BASINS_PER_RESOLUTION))
+    highest = 0.0
     while resolution > _LOWEST_RESOLUTION:
         groups = _merges(between, np.bincount(labels, degrees), resolution, workers)
         if groups.max() < labels.max() or not levels:
@@ -152,7 +155,8 @@ def hierarchy(graph: NeighborGraph, edges: sparse.csr_array) -> list[ModularityL
             coverage = between.trace() / total
             modularity = coverage - shares @ shares
         levels.append(ModularityLevel(labels, coverage, modularity, resolution))
-        if modularity < _CONTENDING * (highest := max(highest, modularity)):
+        highest = max(highest, modularity)
+        if modularity < _CONTENDING * highest:
             break
         resolution /= 2 ** (1 / _STEPS_PER_HALVING)
     return levels
@@ -162,7 +166,8 @@ def _silhouette(picked: Array, labels: Array, means: Array) -> float:
     """Return the simplified silhouette, which measures distances to the clusters' means."""
     squares = np.vecdot(picked, picked)[:, None] - 2 * (picked @ means.T) + np.vecdot(means, means)
     to_own_mean = np.arange(len(picked)), labels
-    inner, squares[to_own_mean] = np.sqrt(squares[to_own_mean].clip(0)), np.inf
+    inner = np.sqrt(squares[to_own_mean].clip(0))
+    squares[to_own_mean] = np.inf
     outer = np.sqrt(squares.min(axis=1).clip(0))
     return float(np.mean((outer - inner) / np.maximum(inner, outer).clip(1e-300)))
 
@@ -198,7 +203,8 @@ def _moved_from_means(
     happened to put it. The means depend on all the points, and move the clump as a whole.
     """
     means = means_of(rows, labels)
-    means -= (middle := means.mean(axis=0))
+    middle = means.mean(axis=0)
+    means -= middle
     offsets = np.vecdot(means, means / 2 + middle)
     blocks = np.split(rows, range(SAMPLED, len(rows), SAMPLED))
     found = workers.map(
@@ -222,7 +228,8 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
     level differs much from the next, so the cut may lie between two.
     """
     rows, sample, workers = graph.tree.rows, spread_sample(len(graph)), graph.workers
-    picked = rows[sample] - (middle := rows[sample].mean(axis=0))
+    middle = rows[sample].mean(axis=0)
+    picked = rows[sample] - middle
     cuts = np.array([level.modularity * level.coverage for level in levels])
     high = np.flatnonzero(cuts > _CONTENDING * cuts.max()).tolist()
     contending = [i for i in high if levels[i].labels.any()]
@@ -242,7 +249,8 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
     while scores.max() > 0:
         steps = _level_at(scores)
         best = math.ceil(steps - 0.5)
-        found, overlaps = levels[best].labels, levels[best].coverage < _OVERLAPPING
+        found = levels[best].labels
+        overlaps = levels[best].coverage < _OVERLAPPING
         if overlaps:
             resolution = levels[0].resolution / 2 ** (steps / _STEPS_PER_HALVING)
             found = _coarsened(edges, levels[int(steps)].labels, resolution, workers)

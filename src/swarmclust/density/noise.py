@@ -105,7 +105,8 @@ def _backgrounds(graph: NeighborGraph, labels: Array) -> Array:
 def _limits(graph: NeighborGraph, labels: Array, radii: _Ranking) -> Array:
     """Return the log radius past which each cluster's points are outliers, or near background."""
     limits, cores = _clipped(graph, radii), radii.quantile(CORE)
-    backgrounds, margin = _backgrounds(graph, labels), math.log(_ABOVE_BACKGROUND) / graph.dimension
+    backgrounds = _backgrounds(graph, labels)
+    margin = math.log(_ABOVE_BACKGROUND) / graph.dimension
     nearest = np.maximum(backgrounds - margin, cores + _TOWARDS_BACKGROUND * (backgrounds - cores))
     return np.where(backgrounds > cores + margin, np.minimum(limits, nearest), limits)
 
@@ -150,7 +151,8 @@ def dissolve_background(graph: NeighborGraph, labels: Array) -> Array:
 
     A sparse cluster lies beside denser ones. A background lies round them.
     """
-    rows, typical = graph.tree.rows, _Ranking(log_radii(graph), labels).quantile(0.5)
+    rows = graph.tree.rows
+    typical = _Ranking(log_radii(graph), labels).quantile(0.5)
     edges = graph.crossings(labels).tocoo()
     sparse, dense = edges.coords
     is_inside = typical[sparse] - typical[dense] > background_contrast(graph)
@@ -158,7 +160,8 @@ def dissolve_background(graph: NeighborGraph, labels: Array) -> Array:
         return labels
     means = means_of(rows, labels)
     for number in np.unique(sparse[is_inside]):
-        pairs, offsets = sparse == number, rows[labels == number] - means[number]
+        pairs = sparse == number
+        offsets = rows[labels == number] - means[number]
         gaps = means[dense[pairs]] - means[number]
         is_inside[pairs] &= np.vecdot(gaps, gaps) < np.vecdot(offsets, offsets).mean()
     inward = np.bincount(sparse[is_inside], edges.data[is_inside], len(typical))

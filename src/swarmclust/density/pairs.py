@@ -41,7 +41,8 @@ def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Arr
     counts = np.zeros(1 << 63 - _BIN_SHIFT, np.int64)
     for distances in _all_distances(X):
         np.add.at(counts, distances.view(np.int64) >> _BIN_SHIFT, 1)
-    counts[0] *= zeros
+    if not zeros:
+        counts[0] = 0
     if not counts.any():
         return np.zeros(len(shares))
     positions = np.multiply(shares, counts.sum() - 1)
@@ -55,7 +56,8 @@ def distance_quantiles(X: Array, shares: Sequence[float], *, zeros: bool) -> Arr
         for distances in _all_distances(X)
     ]
     values, repeats = map(np.concatenate, zip(*tallies, strict=True))
-    order, skipped = values.argsort(), (counts[used] * ~wanted[used]).cumsum()[places]
+    order = values.argsort()
+    skipped = np.where(wanted[used], 0, counts[used]).cumsum()[places]
     low, high = values[order[repeats[order].cumsum().searchsorted(ranks - skipped, side="right")]]
     return low + (high - low) * (positions - ranks[0])
 
@@ -107,5 +109,6 @@ class Silhouettes:
         means = self._sums[1:] / sizes[:, None]
         means[own_cluster] = np.inf
         outside = means.min(axis=0)
-        widths = (outside - inside) / np.maximum(inside, outside) * (sizes > 1)[labels]
+        widths = (outside - inside) / np.maximum(inside, outside)
+        widths[(sizes <= 1)[labels]] = 0
         return float(np.average(widths, weights=self._weights))

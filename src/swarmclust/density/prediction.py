@@ -45,7 +45,8 @@ class Margins(NamedTuple):
             return None
         origin = rows.mean(axis=0)
         means = means_of(rows, labels) - origin
-        anchors, (gaps, planes) = np.empty_like(means), np.empty((2, len(means), len(means)))
+        anchors = np.empty_like(means)
+        gaps, planes = np.empty((2, len(means), len(means)))
         parts = members(labels)
 
         def bound(b: int) -> None:

@@ -28,6 +28,7 @@ _WIDEST = 0.9  # the quantile that stands for the widest of some distances, outl
 _COARSE = 1.1  # neighbourhood radii; on an even lattice, a step is one or less
 _WIDEST_RADIUS = 2.7  # times the nearest distance; the 5th neighbour on a random surface is at 2.6
 _FEWEST_FLAGS = 8  # fewer have so few patterns that each may well be a cluster
+_FIRST_ROWS = 9  # that are tested for yes/no values before all are, as most tables fail at once
 _SIGNIFICANT = 6.0  # deviations of a chi-square, whose tail is long where answers are rare
 _FINEST_SHARE = 1e-140  # of the data's span; its square stays within the range of float64
 _FINEST_STEP = 1e-150  # the same for a distance in the data's own units
@@ -105,7 +106,8 @@ def _merge_unmeasurable(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
 def _drop_constant_columns(graph: NeighborGraph) -> tuple[NeighborGraph, Array]:
     """Return a graph of the columns that vary, and each old point's new one, if they are few.
 
-    The rules for few columns count them and measure volumes. Those for more need neither.
+    The rules for few columns count them and measure volumes. Among more, constant columns are
+    kept, which saves a second search for neighbours and seldom changes a label.
     """
     low, high = graph.tree.boxes[0]
     varying = np.flatnonzero(low < high)
@@ -156,15 +158,18 @@ def has_independent_flags(graph: NeighborGraph) -> bool:
     """
     rows, (low, high) = graph.tree.rows, graph.tree.boxes[0]
     d = np.count_nonzero(low < high)
-    if len(low) < _FEWEST_FLAGS or not all(
-        ((it == low) | (it == high)).all() for it in (rows[:9], rows)
-    ):
+    if len(low) < _FEWEST_FLAGS:
         return False
-    flags, shares = (rows == high)[:, low < high], graph.counts / graph.counts.sum()
+    for tested in rows[:_FIRST_ROWS], rows:
+        if not ((tested == low) | (tested == high)).all():
+            return False
+    flags = (rows == high)[:, low < high]
+    shares = graph.counts / graph.counts.sum()
     scores = (flags - shares @ flags) * np.sqrt(shares)[:, None]
     scores /= np.linalg.norm(scores, axis=0).clip(1e-300)
     products = scores.T @ scores if d < len(rows) else scores @ scores.T  # their squares sum alike
-    n_pairs, n_rows = d * (d - 1) / 2, 1 / shares.min()
+    n_pairs = d * (d - 1) / 2
+    n_rows = 1 / shares.min()
     chi_square = (n_rows - 1) * (np.square(products).sum() - d) / 2
     return bool(d == 1 or chi_square < n_pairs + _SIGNIFICANT * math.sqrt(2 * n_pairs))
 

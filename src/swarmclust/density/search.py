@@ -82,10 +82,13 @@ def _scan(
     workers: Workers,
 ) -> Neighbors:
     """Return each query's `k` nearest points in the `lists` that its row of `probes` names."""
-    (n, d), frame = queries.shape, frame_of(tree.rows)
-    points, lists = _rounded(tree.rows, frame, workers), [part.astype(np.int32) for part in lists]
+    n, d = queries.shape
+    frame = frame_of(tree.rows)
+    points = _rounded(tree.rows, frame, workers)
+    lists = [part.astype(np.int32) for part in lists]
     rounded = points if queries is tree.rows else _rounded(queries, frame, workers)
-    packed, longest = [pack(points, d, part) for part in lists], max(map(len, lists))
+    packed = [pack(points, d, part) for part in lists]
+    longest = max(map(len, lists))
     found = Neighbors(np.empty((n, k), np.int32), np.full((n, k), np.inf))
     n_blocks = padded(math.ceil(n / _BLOCK), workers.n_threads)  # as many for each thread
     size = math.ceil(n / n_blocks)

@@ -26,7 +26,7 @@ _MARGIN_PER_ROOT = 0.3
 _LEAST_MARGIN = -1.8  # where no core is exposed
 _FITTED_BY_CHANCE = 60.0  # over the points: among very few, a fitted line finds a valley anywhere
 _CHANCE_PER_LOG = 0.55  # times the log of its points: the usual evidence at a border in one cloud
-_GOLDEN = (math.sqrt(5) - 1) / 2
+_GOLDEN = (math.sqrt(5) - 1) / 2  # its multiples spread tied values evenly over their step
 
 
 def valley_evidence(positions: Array, weights: Array, middle: int) -> float:
@@ -58,7 +58,7 @@ def valley_evidence(positions: Array, weights: Array, middle: int) -> float:
 
 
 def _drawn(graph: NeighborGraph, left: Array, right: Array, most: int) -> list[Array]:
-    """Return up to `most` rows of two clusters in all, each as often as its weight says."""
+    """Return up to about `most` rows of two clusters, each as often as its weight says."""
     share = min(most / (graph.weights[left].sum() + graph.weights[right].sum()), 1)
     sides = []
     for part in left, right:
@@ -89,17 +89,21 @@ def _border_evidence(graph: NeighborGraph, left: Array, right: Array) -> float:
     if graph.tree.rows.shape[1] > _MOST_WHITENED and min(len(left), len(right)) < SMALLEST_CLUSTER:
         return 0.0  # in so many columns, any few points lie apart
     sides = _drawn(graph, left, right, SAMPLED)
-    unit, counts = math.sqrt(graph.tree.unit), np.array([len(side) for side in sides])
-    means, steps = [side.mean(axis=0) for side in sides], graph.steps / unit
+    counts = np.array([len(side) for side in sides])
+    means = [side.mean(axis=0) for side in sides]
+    unit = math.sqrt(graph.tree.unit)
+    steps = graph.steps / unit
     offsets = np.vstack([side - mean for side, mean in zip(sides, means, strict=True)]) / unit
-    (n, d), gap = offsets.shape, (means[1] - means[0]) / unit
+    n, d = offsets.shape
+    gap = (means[1] - means[0]) / unit
     direction, whitened = gap, offsets
     if d <= _MOST_WHITENED:
         covariance = offsets.T @ offsets / n
         sphere = covariance.trace() / d * (_SHRINKAGE * d / n + RIDGE)
         inverse = np.linalg.inv(covariance + np.diag(sphere + steps**2 / 12 + 1e-100))
         direction, whitened = inverse @ gap, offsets @ inverse
-    along, length = offsets @ direction, max(gap @ direction, 1e-100)
+    along = offsets @ direction
+    length = max(gap @ direction, 1e-100)
     # Each row drew its own cluster's mean towards itself, which in many columns opens a valley
     # between any two sets of rows. So place each as the direction found without it would.
     pull = (np.vecdot(whitened, offsets) - along**2 / length) / counts.repeat(counts)
@@ -128,7 +132,8 @@ def _core_exposure(leaving: Array, radii: Array, parts: list[Array]) -> float:
     """Return how often an edge leaves its cluster from a core, over how often from anywhere.
 
     A cluster has its peak within it, so this is near 0. The pieces of one cloud have theirs
-    anywhere, or at the very place where they all meet, so it is about 1.
+    anywhere, or at the very place where they all meet, so it is about 1. The `parts` must
+    touch, so that some edge leaves one.
     """
     cores = [part[radii[part].argsort()[: int(CORE * len(part)) + 1]] for part in parts]
     return float(leaving[np.concatenate(cores)].mean() / leaving[np.concatenate(parts)].mean())
@@ -140,17 +145,21 @@ def join_clouds(graph: NeighborGraph, labels: Array) -> Array:
     Modularity divides even a single cloud. Each cluster is tested against the one that it shares
     most edges with, and the group is judged as a whole, since one border alone often errs.
     """
-    parts, names = members(labels), np.arange(labels.max() + 1)
+    parts = members(labels)
+    names = np.arange(len(parts))
     leaving = np.bincount(graph.borders(labels)[:, 0], minlength=len(graph))
-    radii, edges = log_radii(graph), graph.crossings(labels)
+    radii = log_radii(graph)
+    edges = graph.crossings(labels)
     work = 100.0 * min(len(graph), SAMPLED) * graph.tree.rows.shape[1]
     for group in graph.touching_groups(labels):
         pairs = _closest_pairs(edges, group)
         evidence = graph.workers.map(
             lambda pair: _border_evidence(graph, parts[pair[0]], parts[pair[1]]), list(pairs), work
         )
-        chance = math.log(n := sum(len(parts[number]) for number in group))
-        exposure = _core_exposure(leaving, radii, [parts[number] for number in group])
+        touching = [parts[number] for number in group]
+        n = sum(map(len, touching))
+        chance = math.log(n)
+        exposure = _core_exposure(leaving, radii, touching)
         margin = _MARGIN_PER_ROOT * math.sqrt(n) * (exposure - _CLOUD_EXPOSURE)
         needed = chance + _FITTED_BY_CHANCE / n + np.clip(margin, _LEAST_MARGIN, chance)
         if np.mean(np.minimum(evidence, 3 * chance)) < needed:

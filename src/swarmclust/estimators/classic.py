@@ -236,7 +236,8 @@ class QuantileDBSCAN(NeighborClusterer):
                 f"limit is {_MOST_NEIGHBOR_PAIRS / 1e6:,.0f} million. {_REMEDY}"
             )
         order = points.first.argsort()  # a row on a border joins the cluster that comes first
-        rows, weights = tree.rows[order], points.weights[order] if len(order) < len(X) else None
+        rows = tree.rows[order]
+        weights = points.weights[order] if len(order) < len(X) else None
         model = DBSCAN(self.eps_, min_samples=least, n_jobs=workers.n_threads)
         self.point_labels_ = np.empty(len(order), np.int32)
         self.point_labels_[order] = model.fit_predict(rows, sample_weight=weights)

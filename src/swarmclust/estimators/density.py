@@ -147,8 +147,11 @@ class DensityPeaks(PeakClusterer):
         order = self._keep(points, found.clusters)
         self.cluster_centers_ = X[self.center_indices_]
         self.delta_ = metrics.from_chords(self.delta_, self.metric_)
-        self.cutoff_, self.n_neighbors_ = cutoff, found.n_neighbors
-        self.halo_, self.probabilities_ = found.halo[points.places], found.strength[points.places]
+        self.cutoff_ = cutoff
+        self.n_neighbors_ = found.n_neighbors
+        self.halo_ = found.halo[points.places]
+        self.probabilities_ = found.strength[points.places]
         self.reaches_ = found.reaches[order] if self.noise else None
         if self.noise:
-            self.point_labels_[found.halo], self.probabilities_[self.halo_] = -1, 0
+            self.point_labels_[found.halo] = -1
+            self.probabilities_[self.halo_] = 0

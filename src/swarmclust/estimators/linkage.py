@@ -31,7 +31,8 @@ def _cheapest_partners(centers: Array, weights: Array, clusters: Array) -> Array
 
 def _ward(centers: Array, weights: Array) -> list[Merge]:
     """Merge by Ward's rule. A merge brings no cluster nearer, so mutual partners merge at once."""
-    centers, weights = centers - centers.mean(axis=0), weights.clip(_LEAST_WEIGHT * weights.max())
+    centers = centers - centers.mean(axis=0)
+    weights = weights.clip(_LEAST_WEIGHT * weights.max())
     names: Array = np.arange(len(centers))
     partners = np.zeros_like(names)
     is_stale: Array = np.ones(len(names), bool)
@@ -47,7 +48,8 @@ def _ward(centers: Array, weights: Array) -> list[Merge]:
         merges += zip(names[a], names[b], heights[a], strict=True)
         weights[a] += weights[b]
         centers[a] += (centers[b] - centers[a]) * (weights[b] / weights[a])[:, None]
-        is_kept, is_stale = ~np.isin(places, b), np.isin(partners, [a, b])
+        is_kept = ~np.isin(places, b)
+        is_stale = np.isin(partners, [a, b])
         partners = (is_kept.cumsum() - 1)[partners[is_kept]]
         names, centers, weights, is_stale = (
             it[is_kept] for it in (names, centers, weights, is_stale)
@@ -71,7 +73,9 @@ def _weights(model: Any, centers: Array) -> Array:
 def _matrix(merges: list[Merge]) -> Array:
     """Number the merges from the lowest, each after the clusters and the merges below it."""
     k = len(merges) + 1
-    groups, numbers, rows = DisjointSet(range(k)), list(range(k)), list[tuple[float, ...]]()
+    groups = DisjointSet(range(k))
+    numbers = list(range(k))
+    rows: list[tuple[float, ...]] = []
     for a, b, height in sorted(merges, key=lambda merge: merge[2]):
         sides = sorted([numbers[groups[a]], numbers[groups[b]]])
         groups.merge(a, b)

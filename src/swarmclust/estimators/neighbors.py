@@ -45,15 +45,15 @@ def _as_float64(rows: Array, workers: Workers) -> Array:
     return converted
 
 
-def _weights_with_place(weights: Array, is_placed: Array | bool) -> Array:
+def _weights_with_place(weights: Array, is_placed: Array) -> Array:
     """Return `weights`, with zero for the rows that have no direction. Some must be left."""
     if not weights.any():
         raise ValueError(NO_WEIGHT)
-    if not np.any(is_placed):
+    if not is_placed.any():
         raise ValueError(
             "Every row of X is all zeros, so none has a direction. Use another metric."
         )
-    weights = weights * is_placed
+    weights = np.where(is_placed, weights, 0)
     if not weights.any():
         raise ValueError(NO_WEIGHTED_DIRECTION)
     return weights
@@ -64,7 +64,8 @@ def _indexed(rows: Array, weights: Array, workers: Workers) -> IndexedRows:
     if weights.all():
         return collect(rows, workers, weights)
     kept = np.flatnonzero(weights)
-    points, places = collect(rows[kept], workers, weights[kept]), np.empty(len(rows), np.int32)
+    points = collect(rows[kept], workers, weights[kept])
+    places = np.empty(len(rows), np.int32)
     places[kept] = points.places
     places[weights == 0] = locate(points.tree, rows[weights == 0], workers)
     return points._replace(first=kept[points.first], places=places)
@@ -202,8 +203,10 @@ class PeakClusterer(NeighborClusterer):
         centers = points.tree.rows[clusters.centers]
         order = np.lexsort(centers.T[::-1])
         self.point_labels_ = inverted(order).astype(np.int32)[clusters.labels]
-        self.cluster_centers_, self.n_clusters_ = centers[order], len(centers)
+        self.cluster_centers_ = centers[order]
+        self.n_clusters_ = len(centers)
         self.center_indices_ = points.first[clusters.centers[order]]
-        self.density_, self.delta_ = clusters.density[points.places], np.zeros(len(points.places))
+        self.density_ = clusters.density[points.places]
+        self.delta_ = np.zeros(len(points.places))
         self.delta_[points.first] = clusters.delta
         return order
