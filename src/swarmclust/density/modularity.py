@@ -39,6 +39,7 @@ _OVERLAPPING = 0.9  # the coverage below which the edges alone leave the borders
 _CUT_SHARE = 0.3
 _ROUNDS = 4  # of moves at each level; later levels carry on from them
 _EDGE_WORK = 100.0  # multiply-adds that a visit to an edge is worth
+_MOST_WEIGHT = 1e25  # of a point, so that the sum over all points stays within float32
 
 
 class ModularityLevel(NamedTuple):
@@ -68,12 +69,19 @@ def n_neighbors(graph: NeighborGraph) -> int:
     return min(list_length(n), graph.n_neighbors, n // 4, int(_NEIGHBORS_PER_ROOT * math.sqrt(n)))
 
 
+def _weight_of_row(graph: NeighborGraph) -> float:
+    """Return 1, or less if the heaviest point would then be above `_MOST_WEIGHT`."""
+    return min(1.0, _MOST_WEIGHT / float(graph.weights.max()))
+
+
 def adjacency(graph: NeighborGraph) -> sparse.csr_array:
     """Return the undirected edges. A point shares out its weight by its neighbours' weights."""
     n, k = len(graph), n_neighbors(graph)
-    others, weights = graph.indices[:, : k + 1], graph.weights.astype(np.float32)
+    others = graph.indices[:, : k + 1]
+    one_row = _weight_of_row(graph)
+    weights = (graph.weights * one_row).clip(1 / _MOST_WEIGHT).astype(np.float32)
     shares = weights[others]
-    shares[:, 0] = (weights - 1).clip(0)  # its own repeats
+    shares[:, 0] = (weights - one_row).clip(0)  # its own repeats
     shares *= (weights / shares.sum(axis=1))[:, None]
     starts = np.arange(0, shares.size + 1, k + 1, dtype=sparse.get_index_dtype(maxval=shares.size))
     directed = sparse.csr_array((shares.ravel(), others.flatten(), starts), (n, n))
@@ -82,7 +90,9 @@ def adjacency(graph: NeighborGraph) -> sparse.csr_array:
 
 def contracted(edges: sparse.csr_array, labels: Array, workers: Workers) -> sparse.csr_array:
     """Return the graph whose nodes are the clusters."""
-    k, (order, bounds), blocks = int(labels.max()) + 1, sorted_runs(labels), {}
+    k = int(labels.max()) + 1
+    order, bounds = sorted_runs(labels)
+    blocks = {}
     matrix = edges.indptr, edges.indices, edges.data
 
     def add_up(start: int, stop: int) -> None:
@@ -134,7 +144,8 @@ def hierarchy(graph: NeighborGraph, edges: sparse.csr_array) -> list[ModularityL
     labels, peaks = graph.basins(np.lexsort([graph.squares[:, 1], -degrees]), _CLIMBED)
     between, total = contracted(edges, labels, workers), degrees.sum()
     levels: list[ModularityLevel] = []
-    resolution, highest = 2.0 ** math.ceil(math.log2(len(peaks) / _BASINS_PER_RESOLUTION)), 0.0
+    resolution = 2.0 ** math.ceil(math.log2(len(peaks) / _BASINS_PER_RESOLUTION))
+    highest = 0.0
     while resolution > _LOWEST_RESOLUTION:
         groups = _merges(between, np.bincount(labels, degrees), resolution, workers)
         if groups.max() < labels.max() or not levels:
@@ -144,7 +155,8 @@ def hierarchy(graph: NeighborGraph, edges: sparse.csr_array) -> list[ModularityL
             coverage = between.trace() / total
             modularity = coverage - shares @ shares
         levels.append(ModularityLevel(labels, coverage, modularity, resolution))
-        if modularity < _CONTENDING * (highest := max(highest, modularity)):
+        highest = max(highest, modularity)
+        if modularity < _CONTENDING * highest:
             break
         resolution /= 2 ** (1 / _STEPS_PER_HALVING)
     return levels
@@ -154,7 +166,8 @@ def _silhouette(picked: Array, labels: Array, means: Array) -> float:
     """Return the simplified silhouette, which measures distances to the clusters' means."""
     squares = np.vecdot(picked, picked)[:, None] - 2 * (picked @ means.T) + np.vecdot(means, means)
     to_own_mean = np.arange(len(picked)), labels
-    inner, squares[to_own_mean] = np.sqrt(squares[to_own_mean].clip(0)), np.inf
+    inner = np.sqrt(squares[to_own_mean].clip(0))
+    squares[to_own_mean] = np.inf
     outer = np.sqrt(squares.min(axis=1).clip(0))
     return float(np.mean((outer - inner) / np.maximum(inner, outer).clip(1e-300)))
 
@@ -190,7 +203,8 @@ def _moved_from_means(
     happened to put it. The means depend on all the points, and move the clump as a whole.
     """
     means = means_of(rows, labels)
-    means -= (middle := means.mean(axis=0))
+    middle = means.mean(axis=0)
+    means -= middle
     offsets = np.vecdot(means, means / 2 + middle)
     blocks = np.split(rows, range(SAMPLED, len(rows), SAMPLED))
     found = workers.map(
@@ -214,7 +228,8 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
     level differs much from the next, so the cut may lie between two.
     """
     rows, sample, workers = graph.tree.rows, spread_sample(len(graph)), graph.workers
-    picked = rows[sample] - (middle := rows[sample].mean(axis=0))
+    middle = rows[sample].mean(axis=0)
+    picked = rows[sample] - middle
     cuts = np.array([level.modularity * level.coverage for level in levels])
     high = np.flatnonzero(cuts > _CONTENDING * cuts.max()).tolist()
     contending = [i for i in high if levels[i].labels.any()]
@@ -225,15 +240,17 @@ def cut(graph: NeighborGraph, edges: sparse.csr_array, levels: list[ModularityLe
 
     measured = workers.map(silhouette, list(distinct.values()), 20.0 * rows.size)
     silhouettes, scores = np.zeros((2, len(levels)))
+    weights = graph.weights * _weight_of_row(graph)
     for i in contending:
         labels, finer = levels[i].labels, levels[max(i - _STEPS_PER_HALVING, 0)].labels
         silhouettes[i] = measured[list(distinct).index(id(labels))]
-        persistence = adjusted_rand(finer, labels, graph.weights)
+        persistence = adjusted_rand(finer, labels, weights)
         scores[i] = cuts[i] * persistence * math.sqrt(max(silhouettes[i], 0))
     while scores.max() > 0:
         steps = _level_at(scores)
         best = math.ceil(steps - 0.5)
-        found, overlaps = levels[best].labels, levels[best].coverage < _OVERLAPPING
+        found = levels[best].labels
+        overlaps = levels[best].coverage < _OVERLAPPING
         if overlaps:
             resolution = levels[0].resolution / 2 ** (steps / _STEPS_PER_HALVING)
             found = _coarsened(edges, levels[int(steps)].labels, resolution, workers)
