@@ -140,6 +140,13 @@ def test_uneven_weights_make_no_peaks(seed, k, size, d, spread):
     assert agreement(y, DensityPeaks().fit(X, None, weights).labels_) == 1
 
 
+@pytest.mark.parametrize("rate", [0.6, 1])
+@pytest.mark.parametrize("shape", [(600, 2), (600, 5), (600, 10), (2000, 30)])
+def test_weights_that_grow_along_a_column_make_no_peaks(shape, rate):
+    X = np.random.default_rng(0).normal(size=shape)
+    assert DensityPeaks().fit(X, None, np.exp(rate * X[:, 0])).n_clusters_ == 1
+
+
 def test_heavy_rows_are_no_clusters():
     rng, y = np.random.default_rng(0), np.arange(3).repeat(100)
     X = rng.normal(size=(300, 2)) + np.outer(y, [12, 0])
@@ -170,6 +177,15 @@ def test_both_sides_of_a_change_of_route_agree(n, d, seed, k):
     X[:, 0] += 9 * y  # clear, yet too near for any to be an island
     for rows in n, n + 1:
         assert agreement(y[:rows], DensityPeaks().fit_predict(X[:rows])) > 0.999
+
+
+@pytest.mark.parametrize("side", [4, 20])
+def test_rings_that_no_edge_joins_stay_apart_however_many(side):
+    rng, y = np.random.default_rng(0), np.arange(side**2).repeat(100)
+    angles = rng.uniform(0, 2 * np.pi, len(y))
+    X = np.column_stack([np.cos(angles), np.sin(angles)]) + rng.normal(0, 0.03, (len(y), 2))
+    X += 3 * np.column_stack(np.divmod(y, side))
+    assert agreement(y, DensityPeaks().fit_predict(X)) > 0.95
 
 
 @pytest.mark.filterwarnings("error")

@@ -111,6 +111,13 @@ def test_a_much_repeated_row_far_from_the_rest_is_a_cluster(d):
     assert_clusters(np.vstack([X, np.full((100, d), -20.0)]), np.append(y, [2] * 100))
 
 
+@pytest.mark.parametrize("n", [5000, 50_000])
+def test_repeats_on_a_coarse_lattice_all_count_as_evidence(n):
+    rng, y = np.random.default_rng(0), np.arange(n) % 3
+    X = np.round((3.3 * np.eye(5)[y] + rng.normal(size=(n, 5))) / 1.6)
+    assert DensityPeaks().fit(X).n_clusters_ == 3
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("unit", [1e-130, 1, 1e100])
 @pytest.mark.parametrize("d", [2, 6])

@@ -1,6 +1,8 @@
 """Clusters that a gap parts, even where the gap is too narrow to show in the density."""
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import renumbered
 from swarmclust.density.graph import SHORT_LIST, SMALLEST_CLUSTER, STRAY_SHARE, NeighborGraph
@@ -9,6 +11,18 @@ from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.peaks import link_loose
 
 _MUTUAL = 8  # in a cloud of random points, mutual neighbours this near leave no large part apart
+
+
+def _connected(graph: NeighborGraph, labels: Array, parts: Array) -> Array:
+    """Return how many points of its cluster each point is connected with, by any edges.
+
+    A part is large or small beside those, and not beside hundreds of others that lie apart from it.
+    """
+    ends = graph.borders(parts, SHORT_LIST)
+    a, b = parts[ends[labels[ends[:, 0]] == labels[ends[:, 1]]].T]
+    links = sparse.coo_array((np.ones(len(a), bool), (a, b)), (len(parts),) * 2)
+    components = connected_components(links, directed=False)[1][parts]
+    return np.bincount(components)[components]
 
 
 def separate(graph: NeighborGraph, labels: Array) -> Array:
@@ -22,8 +36,7 @@ def separate(graph: NeighborGraph, labels: Array) -> Array:
         return labels
     parts = graph.mutual_groups(_MUTUAL, labels)
     sizes = np.bincount(parts, minlength=n)  # at each part's first point; repeats make none large
-    least = np.maximum(SMALLEST_CLUSTER, STRAY_SHARE * np.bincount(labels))
-    is_seed = sizes >= least[labels]
+    is_seed = sizes >= np.maximum(SMALLEST_CLUSTER, STRAY_SHARE * _connected(graph, labels, parts))
     if np.bincount(labels, is_seed).max() < 2:
         return labels
     radii = np.bincount(parts, log_radii(graph), n) / sizes.clip(1)

@@ -10,7 +10,14 @@ from scipy import sparse
 
 from swarmclust.common.labels import members, renumbered
 from swarmclust.common.sampling import draw_evenly
-from swarmclust.density.graph import RIDGE, SAMPLED, SMALLEST_CLUSTER, NeighborGraph, spread_sample
+from swarmclust.density.graph import (
+    RIDGE,
+    SAMPLED,
+    SMALLEST_CLUSTER,
+    NeighborGraph,
+    median,
+    spread_sample,
+)
 from swarmclust.density.noise import CORE, log_radii
 from swarmclust.kernels.arrays import Array
 
@@ -57,14 +64,30 @@ def valley_evidence(positions: Array, weights: Array, middle: int) -> float:
     return float(np.minimum(*ratios).max())
 
 
+def _observations(graph: NeighborGraph, points: Array) -> float:
+    """Return how many independent rows some weighted points are worth.
+
+    On a lattice a weight counts rows that were rounded together, so all of it tells. Elsewhere the
+    gaps between a few heavy points would pass for valleys, so it is Kish's effective sample size.
+    """
+    weights = graph.weights[points]
+    total = weights.sum()
+    if not graph.is_weighted:
+        return float(total)
+    effective_size = 1 / np.square(weights / total).sum()
+    squared_spacing = median(graph.squares[points, 1]) * graph.tree.unit
+    on_lattice = min(graph.steps @ graph.steps / squared_spacing, 1)
+    return float(total**on_lattice * effective_size ** (1 - on_lattice))
+
+
 def _drawn(graph: NeighborGraph, left: Array, right: Array, most: int) -> list[Array]:
     """Return up to about `most` rows of two clusters, each as often as its weight says."""
-    share = min(most / (graph.weights[left].sum() + graph.weights[right].sum()), 1)
+    both = np.append(left, right)
+    share = min(min(most, _observations(graph, both)) / graph.weights[both].sum(), 1)
     sides = []
     for part in left, right:
-        weights = graph.weights[part]
-        count = max(round(share * weights.sum()), min(2, len(part)))
-        sides.append(graph.tree.rows[part[draw_evenly(weights, count)]])
+        count = max(round(share * graph.weights[part].sum()), min(2, len(part)))
+        sides.append(graph.tree.rows[part[draw_evenly(graph.weights[part], count)]])
     return sides
 
 
