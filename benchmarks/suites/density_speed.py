@@ -34,8 +34,9 @@ def run(data: Path) -> str:
         ("birch2", labelled(data, "birch2"), "fast_hdbscan", fast_hdbscan.HDBSCAN()),
         ("20 Gaussians, 20,000 x 64", wide, "scikit-learn's HDBSCAN", HDBSCAN(copy=True)),
     ):
-        seconds, labels = _fastest(3, DensityPeaks().fit_predict, X)
-        slower, theirs = timed(model.fit_predict, X)
+        turns = [[timed(it.fit_predict, X) for it in (DensityPeaks(), model)] for _ in range(3)]
+        seconds, slower = (min(seconds for seconds, _ in side) for side in zip(*turns, strict=True))
+        (_, labels), (_, theirs) = turns[0]
         found = [f"{adjusted_rand_score(y, it):.3f} ({it.max() + 1})" for it in (labels, theirs)]
         gain = f"{slower / seconds:.1f}x"
         rows.append((name, f"{seconds:.2f} s", found[0], peer, f"{slower:.2f} s", found[1], gain))

@@ -24,12 +24,19 @@ def is_hollow(graph: NeighborGraph, part: Array) -> bool:
     return hollowness(graph, part) > _HOLLOW
 
 
+def scatter(graph: NeighborGraph, points: Array) -> tuple[Array, Array]:
+    """Return the mean of some points, and the sum of the outer products of their offsets."""
+    columns = np.ascontiguousarray(graph.tree.rows.take(points, axis=0).T)  # far quicker to sum
+    mean = columns.mean(axis=1)
+    columns -= mean[:, None]
+    return mean, columns @ columns.T
+
+
 def log_volume(graph: NeighborGraph, points: Array) -> float:
     """Return the log of the product of the points' deviations along their principal axes."""
     unit = graph.tree.unit
-    offsets = graph.tree.rows[points]
-    offsets -= offsets.mean(axis=0)
-    covariance = offsets.T @ offsets / len(points) + np.diag(graph.steps**2 / 12 + 1e-12 * unit)
+    covariance = scatter(graph, points)[1] / len(points)
+    covariance += np.diag(graph.steps**2 / 12 + 1e-12 * unit)
     return float(np.linalg.slogdet(covariance / unit)[1]) / 2
 
 

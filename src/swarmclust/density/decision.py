@@ -50,7 +50,7 @@ def nearest_denser(
     ranks = inverted(order)
     top = order[0]
     parents = np.empty(len(order), np.int32)
-    pick_denser(near.indices, ranks, parents)
+    pick_denser(near.indices, near.indices.shape[1] - 1, ranks, parents)
     parents[top] = top
     peaks = np.flatnonzero(parents < 0)
     parents[peaks] = tree.nearest(tree.rows[peaks], 1, workers, ranks, ranks[peaks]).indices[:, 0]

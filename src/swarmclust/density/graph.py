@@ -14,7 +14,7 @@ from swarmclust.density.points import collect, inverted
 from swarmclust.density.search import nearest, neighbors
 from swarmclust.density.tree import Neighbors, Tree
 from swarmclust.kernels.arrays import Array
-from swarmclust.kernels.density.peaks import climb, link_mutual, list_borders
+from swarmclust.kernels.density.peaks import climb, link_mutual, list_borders, pick_denser
 
 EDGES = 10  # neighbours that join a point to others: enough to connect a surface, few to leap a gap
 SMALLEST_CLUSTER = 10  # distinct points; fewer that lie very close together are copies of one row
@@ -153,7 +153,9 @@ class NeighborGraph:
         Return the basin that each point's links lead to, and each basin's peak, earliest first.
         """
         basins, peaks = np.empty(len(self), np.int32), np.empty(len(self), np.intp)
-        return basins, peaks[: climb(self.indices, min(k, self.n_neighbors), order, basins, peaks)]
+        parents = np.empty(len(self), np.int32)
+        pick_denser(self.indices, min(k, self.n_neighbors), inverted(order), parents)
+        return basins, peaks[: climb(parents, order, basins, peaks)]
 
     def mutual_groups(self, k: int, labels: Array | None = None) -> Array:
         """Link points that are among each other's `k` nearest, and have the same of any `labels`.
@@ -178,10 +180,13 @@ class NeighborGraph:
 
     def contacts(self, labels: Array) -> Array:
         """Return the closest two points of each two clusters that are neighbours, closest first."""
-        places = np.flatnonzero(labels[self.indices] != labels[:, None])
-        points, ranks = np.divmod(places, self.indices.shape[1])
-        ends = np.column_stack([points, self.indices[points, ranks]])
-        ends = ends[self.squares[points, ranks].argsort(kind="stable")]
+        ends = self.borders(labels, self.n_neighbors)
+        # A point's edges are listed nearest first, so one to the same cluster as the last is longer.
+        is_new = np.ones(len(ends), bool)
+        is_new[1:] = (np.diff(ends[:, 0]) != 0) | (np.diff(labels[ends[:, 1]]) != 0)
+        ends = ends[is_new].astype(np.intp)
+        ranks = (self.indices[ends[:, 0]] == ends[:, 1:]).argmax(axis=1)
+        ends = ends[self.squares[ends[:, 0], ranks].argsort(kind="stable")]
         low, high = np.sort(labels[ends.T].astype(np.int64), axis=0)
         return ends[np.sort(np.unique(low * len(labels) + high, return_index=True)[1])]
 

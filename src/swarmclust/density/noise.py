@@ -16,6 +16,7 @@ from swarmclust.density.graph import (
     SMALLEST_CLUSTER,
     NeighborGraph,
 )
+from swarmclust.density.tree import near_together
 from swarmclust.kernels.arrays import Array
 
 _DEVIATIONS = 3.5  # marks up to 4% of a Gaussian; with more, noise beside a flat cluster is missed
@@ -92,11 +93,14 @@ def _backgrounds(graph: NeighborGraph, labels: Array) -> Array:
         return np.full(labels.max() + 1, np.inf)
     groups = connected_components(graph.crossings(labels), directed=False)[1]
     order, bounds = sorted_runs(groups[labels])
-    lows, highs = (end.reduceat(rows[order], bounds[:-1]) for end in (np.minimum, np.maximum))
+    columns = np.ascontiguousarray(rows.take(order, axis=0).T)
+    lows, highs = (end.reduceat(columns, bounds[:-1], axis=1).T for end in (np.minimum, np.maximum))
     counts = (np.diff(bounds) // k).clip(1, _PROBES)  # one for each neighbourhood is enough
     owners, turns = np.nonzero(np.arange(_PROBES) < counts[:, None])
     shares = np.random.default_rng(0).random((_PROBES, rows.shape[1]))[turns]
     probes = lows[owners] + shares * (highs - lows)[owners]
+    arranged = near_together(probes, graph.workers)
+    probes, owners = probes[arranged], owners[arranged]
     radii = graph.sparsity_at(graph.tree.nearest(probes, k + 1, graph.workers), k) / graph.dimension
     levels = _Ranking(radii, owners).quantile(_EMPTIEST)
     return np.where(counts >= SMALLEST_CLUSTER, levels, np.inf)[groups]

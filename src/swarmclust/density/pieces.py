@@ -13,7 +13,7 @@ from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import members, renumbered
 from swarmclust.density import mixture, valleys
-from swarmclust.density.convexity import may_be_several
+from swarmclust.density.convexity import may_be_several, scatter
 from swarmclust.density.graph import (
     MOST_FLAT_COLUMNS,
     SAMPLED,
@@ -78,10 +78,9 @@ def _divide(graph: NeighborGraph, labels: Array, is_noise: Array) -> _Pieces:
 def _gaussian(graph: NeighborGraph, part: Array) -> tuple[Array, Array]:
     """Return the mean and covariance of some points, widened by their spacing and rounding."""
     part = part[spread_sample(len(part))]
-    mean = graph.tree.rows[part].mean(axis=0)
-    offsets = graph.tree.rows[part] - mean
+    mean, products = scatter(graph, part)
     squared_spacing = median(graph.squares[part, 1]) * graph.tree.unit
-    covariance = (offsets.T @ offsets + squared_spacing * np.eye(len(mean))) / (len(part) + 1)
+    covariance = (products + squared_spacing * np.eye(len(mean))) / (len(part) + 1)
     return mean, covariance + np.diag(graph.steps**2 / 12 + _ROUNDING * covariance.trace())
 
 

@@ -15,34 +15,29 @@ def _find(groups: Array, i: int) -> int:
 
 
 @kernel
-def pick_denser(indices: Array, ranks: Array, parents: Array) -> None:
-    """Set `parents` to each row's first neighbour of lower rank, or -1."""
+def pick_denser(indices: Array, k: int, ranks: Array, parents: Array) -> None:
+    """Set `parents` to the nearest of each point's `k` neighbours that ranks lower, or to -1."""
     for i in range(len(indices)):
-        parents[i] = -1
-        for j in indices[i]:
-            if ranks[j] < ranks[i]:
-                parents[i] = j
-                break
+        parent = -1
+        for q in range(k, 0, -1):  # from the farthest, which needs no branch
+            j = indices[i, q]
+            parent = j if ranks[np.uint32(j)] < ranks[i] else parent
+        parents[i] = parent
 
 
 @kernel
-def climb(indices: Array, k: int, order: Array, basins: Array, peaks: Array) -> int:
-    """Give each point the basin of the nearest denser of its `k` neighbours. Count the peaks.
+def climb(parents: Array, order: Array, basins: Array, peaks: Array) -> int:
+    """Give each point its parent's basin, or a new one if it has no parent. Count the peaks.
 
     `order` runs from dense to sparse, and so do the numbers of the basins.
     """
-    for i in range(len(order)):
-        basins[i] = -1
     count = 0
     for i in order:
-        basin = -1
-        for q in range(k, 0, -1):
-            other = basins[np.uint32(indices[i, q])]
-            basin = other if other >= 0 else basin
-        if basin < 0:
-            basin, peaks[count] = count, i
+        if parents[i] < 0:
+            basins[i], peaks[count] = count, i
             count += 1
-        basins[i] = basin
+        else:
+            basins[i] = basins[np.uint32(parents[i])]
     return count
 
 
