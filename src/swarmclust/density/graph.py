@@ -181,7 +181,7 @@ class NeighborGraph:
     def contacts(self, labels: Array) -> Array:
         """Return the closest two points of each two clusters that are neighbours, closest first."""
         ends = self.borders(labels, self.n_neighbors)
-        # A point's edges are listed nearest first, so one to the same cluster as the last is longer.
+        # A point's edges come nearest first, so of a run to one cluster only the first matters.
         is_new = np.ones(len(ends), bool)
         is_new[1:] = (np.diff(ends[:, 0]) != 0) | (np.diff(labels[ends[:, 1]]) != 0)
         ends = ends[is_new].astype(np.intp)

@@ -64,6 +64,8 @@ def flood(
     """
     for edge in order:
         a, b = pairs[edge, 0], pairs[edge, 1]
+        if groups[a] == groups[b]:  # as most are, which spares the search for their roots
+            continue
         group_a, group_b = _find(groups, a), _find(groups, b)
         if group_a != group_b:
             lower = max(group_a, group_b)
@@ -107,9 +109,11 @@ def link_mutual(indices: Array, squares: Array, k: int, labels: Array, groups: A
     """Join in `groups` the points of one label that are among each other's `k` nearest."""
     for i in range(len(groups)):
         for q in range(1, indices.shape[1]):
-            j = indices[i, q]
+            j = np.uint32(indices[i, q])
             if squares[i, q] > squares[i, k]:
                 break
+            if groups[i] == groups[j]:  # as most are, which spares the other tests
+                continue
             if squares[i, q] <= squares[j, k] and labels[i] == labels[j]:
                 a, b = _find(groups, i), _find(groups, np.int64(j))
                 groups[max(a, b)] = min(a, b)
