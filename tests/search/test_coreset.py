@@ -91,8 +91,10 @@ def test_rounds_for_missed_rows_end_when_they_gain_little(monkeypatch):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("tiny", [1e-200, 1e-320])
-def test_blocks_of_tiny_weights_count_for_nothing(X, tiny):
-    X[: N // 2] += 50
-    weights = np.where(np.arange(N) < N // 2, tiny, 1.0)
+@pytest.mark.parametrize("count", [100, N // 2])
+def test_tiny_weights_count_for_nothing(X, count, tiny):
+    X[:count] += 50
+    X[-N // 2 :] += 50
+    weights = np.where(np.arange(N) < count, tiny, 1.0)
     model = SwarmKMeans(2, effort="fast", random_state=0).fit(X, sample_weight=weights)
-    assert np.abs(model.cluster_centers_).max() < 1
+    assert model.cost_ == pytest.approx((N - count) * D, rel=0.05)

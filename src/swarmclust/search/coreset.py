@@ -20,6 +20,7 @@ _BY_WEIGHT = 0.5
 _BY_CLUSTER = 0.15
 _BY_COST = 0.35
 _MEDIAN_ROWS = 256  # enough for a median that only sets an order of magnitude
+_LIGHTEST = 1e-150  # of the heaviest row, so that a cluster of such rows has a finite inverse
 _FEW_OUTLIERS = 32  # a block keeps this many outliers however small its share of the draws is
 
 
@@ -49,6 +50,7 @@ def _sample(
     ordinary[outliers] = 0.0
     # Only their ratios matter, and the inverse of a tiny sum would overflow.
     ordinary = np.ldexp(ordinary, -np.frexp(ordinary.max())[1])
+    np.maximum(ordinary, _LIGHTEST, out=ordinary, where=ordinary > 0)
     sizes, cost = np.bincount(labels, ordinary), costs @ ordinary
     by_cluster = _BY_CLUSTER / np.count_nonzero(sizes) / np.where(sizes, sizes, np.inf)
     chances = (_BY_WEIGHT / sizes.sum() + by_cluster)[labels] + costs * (_BY_COST / (cost or 1.0))
