@@ -1,11 +1,15 @@
 """Clusters that a gap parts, even where the gap is too narrow to show in the density."""
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import renumbered
-from swarmclust.density.graph import SHORT_LIST, SMALLEST_CLUSTER, STRAY_SHARE, NeighborGraph
+from swarmclust.density.graph import (
+    SHORT_LIST,
+    SMALLEST_CLUSTER,
+    STRAY_SHARE,
+    NeighborGraph,
+    linked_groups,
+)
 from swarmclust.density.noise import background_contrast, log_radii
 from swarmclust.kernels.arrays import Array
 from swarmclust.kernels.density.peaks import link_loose
@@ -20,8 +24,7 @@ def _connected(graph: NeighborGraph, labels: Array, parts: Array) -> Array:
     """
     ends = graph.borders(parts, SHORT_LIST)
     a, b = parts[ends[labels[ends[:, 0]] == labels[ends[:, 1]]].T]
-    links = sparse.coo_array((np.ones(len(a), bool), (a, b)), (len(parts),) * 2)
-    components = connected_components(links, directed=False)[1][parts]
+    components = linked_groups(a, b, len(parts))[parts]
     return np.bincount(components)[components]
 
 

@@ -141,6 +141,10 @@ class NeighborGraph:
         deviation = MAD_TO_DEVIATION * median(np.abs(growth - median(growth)))
         return min(max(deviation, 0.5 / math.sqrt(k)), 1.5 / math.sqrt(k))
 
+    def squared_spacing(self, points: Array) -> float:
+        """Return the median squared distance from some points to their nearest, in data units."""
+        return median(self.squares[points, 1]) * self.tree.unit
+
     def is_curve(self, points: Array) -> bool:
         """Whether some points lie along a curve, at a scale at which its blur is slight."""
         k = min(_WIDE_NEIGHBORHOOD, self.n_neighbors)
@@ -198,6 +202,12 @@ class NeighborGraph:
         edges.eliminate_zeros()
         groups = members(connected_components(edges, directed=False)[1])
         return [group for group in groups if len(group) > 1]
+
+
+def linked_groups(first: Array, second: Array, n: int) -> Array:
+    """Return the connected group of each of `n` nodes, given the two ends of each link."""
+    links = sparse.coo_array((np.ones(len(first), bool), (first, second)), (n, n))
+    return connected_components(links, directed=False)[1]
 
 
 def spread_sample(n: int, most: int = SAMPLED) -> slice:

@@ -9,12 +9,10 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import renumbered, sorted_runs
 from swarmclust.density.few_rows import stands_alone
-from swarmclust.density.graph import SMALLEST_CLUSTER, NeighborGraph, dimension
+from swarmclust.density.graph import SMALLEST_CLUSTER, NeighborGraph, dimension, linked_groups
 from swarmclust.kernels.arrays import Array, frozen
 from swarmclust.kernels.density.islands import survey
 from swarmclust.kernels.density.tree import DEPTH
@@ -79,7 +77,5 @@ def find(graph: NeighborGraph) -> Array:
             )
             others = np.where(is_stray, STRAY, REST)
             return np.where(is_island, is_island.cumsum(), others)[labels]
-        links = np.ones(len(joining), bool), (joining, nearest[joining])
-        joined = connected_components(sparse.coo_array(links, (len(nearest),) * 2), directed=False)
-        labels = joined[1][labels]
+        labels = linked_groups(joining, nearest[joining], len(nearest))[labels]
     return np.full(len(graph), REST)

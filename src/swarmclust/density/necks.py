@@ -43,8 +43,10 @@ def _pieces(graph: NeighborGraph, needed: float) -> Array:
     ranking = sorted(gains, key=gains.__getitem__, reverse=True)
     for k in ranking:
         is_likely = k <= ranking[0] and gains[k] > _LEAST_GAIN * graph.tree.rows.size
+        if not is_likely:
+            continue
         is_narrow = len(graph.borders(levels[k])) < _MOST_CROSSING * EDGES * len(graph)
-        if is_likely and is_narrow and valleys.pooled_evidence(graph, levels[k]) > needed:
+        if is_narrow and valleys.pooled_evidence(graph, levels[k]) > needed:
             return levels[k]
     return np.zeros(len(graph), np.int32)
 

@@ -8,8 +8,6 @@ between two pieces is judged on more than the few points beside it, and each on 
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import members, renumbered
 from swarmclust.density import mixture, valleys
@@ -19,7 +17,7 @@ from swarmclust.density.graph import (
     SAMPLED,
     SMALLEST_CLUSTER,
     NeighborGraph,
-    median,
+    linked_groups,
     spread_sample,
 )
 from swarmclust.density.tree import Tree
@@ -32,7 +30,7 @@ _TESTED_WITHIN = 200  # points at a border in a cluster; with more, a narrowing 
 _ROUNDING = 1e-12  # of a covariance's trace; it keeps each variance positive despite rounding
 
 # What speaks against joining two pieces, as log likelihood ratios that add to a valley's. The
-# weights are those that best told true borders from false ones on generated and published shapes.
+# weights were tuned on generated and published shapes, and lean towards leaving a cluster whole.
 _SAME_CLUSTER = -9.0
 _OTHER_CLUSTER = 1.0
 _PER_LOG_ELONGATION = -4.0  # a thin curve has chance gaps, and it seldom just ends
@@ -79,8 +77,7 @@ def _gaussian(graph: NeighborGraph, part: Array) -> tuple[Array, Array]:
     """Return the mean and covariance of some points, widened by their spacing and rounding."""
     part = part[spread_sample(len(part))]
     mean, products = scatter(graph, part)
-    squared_spacing = median(graph.squares[part, 1]) * graph.tree.unit
-    covariance = (products + squared_spacing * np.eye(len(mean))) / (len(part) + 1)
+    covariance = (products + graph.squared_spacing(part) * np.eye(len(mean))) / (len(part) + 1)
     return mean, covariance + np.diag(graph.steps**2 / 12 + _ROUNDING * covariance.trace())
 
 
@@ -160,7 +157,7 @@ def _links(graph: NeighborGraph, labels: Array, pieces: _Pieces) -> Array:
     objections = np.where(is_within, _SAME_CLUSTER, _OTHER_CLUSTER)
     objections += borders.objections(masses[pairs])
     # The ellipses of two arms of a spiral may abut, although their points lie well apart.
-    gaps = np.linalg.norm(graph.tree.rows[ends[:, 0]] - graph.tree.rows[ends[:, 1]], axis=1)
+    gaps = graph.tree.distances(graph.tree.rows[ends[:, 0]], ends[:, 1], graph.workers)
     is_near = is_within | (gaps < borders.radii.min(axis=1))
 
     is_linked = is_near & _do_meet(graph, pieces, ends, borders) & (objections < 0)
@@ -196,6 +193,5 @@ def regroup(graph: NeighborGraph, labels: Array, is_noise: Array) -> Array:
     if count == labels.max() + 1:
         return labels
     links = _links(graph, labels, pieces)
-    joined = sparse.coo_array((np.ones(len(links)), tuple(links.T)), (count, count))
-    groups = connected_components(joined, directed=False)[1][pieces.labels]
+    groups = linked_groups(links[:, 0], links[:, 1], count)[pieces.labels]
     return graph.filled(groups, _strays(labels, groups, pieces.is_background))

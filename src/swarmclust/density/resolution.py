@@ -6,8 +6,6 @@ Both leave empty space between the points, which would pass for valleys in the d
 import math
 
 import numpy as np
-from scipy import sparse
-from scipy.sparse.csgraph import connected_components
 
 from swarmclust.common.labels import renumbered
 from swarmclust.density.graph import (
@@ -16,6 +14,7 @@ from swarmclust.density.graph import (
     MOST_FLAT_COLUMNS,
     SMALLEST_CLUSTER,
     NeighborGraph,
+    linked_groups,
     median,
     spread_sample,
 )
@@ -40,9 +39,7 @@ def _groups_within(graph: NeighborGraph, radius: float) -> tuple[Array, Array, A
     The width is the distance from the group's first point to its farthest.
     """
     points, ranks = np.nonzero(graph.squares[:, : EDGES + 1] <= radius**2 / graph.tree.unit)
-    ends = points, graph.indices[points, ranks]
-    links = sparse.coo_array((np.ones(len(points), bool), ends), (len(graph),) * 2)
-    groups = connected_components(links, directed=False)[1]
+    groups = linked_groups(points, graph.indices[points, ranks], len(graph))
     firsts = np.unique(groups, return_index=True)[1]
     widths = np.zeros(len(firsts))
     distances = graph.tree.distances(graph.tree.rows, firsts[groups], graph.workers)

@@ -15,7 +15,6 @@ from swarmclust.density.graph import (
     SAMPLED,
     SMALLEST_CLUSTER,
     NeighborGraph,
-    median,
     spread_sample,
 )
 from swarmclust.density.noise import CORE, log_radii
@@ -75,8 +74,7 @@ def _observations(graph: NeighborGraph, points: Array) -> float:
     if not graph.is_weighted:
         return float(total)
     effective_size = 1 / np.square(weights / total).sum()
-    squared_spacing = median(graph.squares[points, 1]) * graph.tree.unit
-    on_lattice = min(graph.steps @ graph.steps / squared_spacing, 1)
+    on_lattice = min(graph.steps @ graph.steps / graph.squared_spacing(points), 1)
     return float(total**on_lattice * effective_size ** (1 - on_lattice))
 
 

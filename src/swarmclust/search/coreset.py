@@ -11,6 +11,7 @@ from swarmclust.backends.base import Backend, Block
 from swarmclust.backends.storage import as_centers, nearest, stack
 from swarmclust.common.sampling import draw_evenly
 from swarmclust.kernels.arrays import Array
+from swarmclust.kernels.bytes.rounding import unit_scale
 from swarmclust.kernels.sparse.rows import Rows
 from swarmclust.objectives import Objective
 
@@ -49,7 +50,7 @@ def _sample(
     ordinary = weights.copy()
     ordinary[outliers] = 0.0
     # Only their ratios matter, and the inverse of a tiny sum would overflow.
-    ordinary = np.ldexp(ordinary, -np.frexp(ordinary.max())[1])
+    ordinary *= unit_scale(ordinary.max())
     np.maximum(ordinary, _LIGHTEST, out=ordinary, where=ordinary > 0)
     sizes, cost = np.bincount(labels, ordinary), costs @ ordinary
     by_cluster = _BY_CLUSTER / np.count_nonzero(sizes) / np.where(sizes, sizes, np.inf)
